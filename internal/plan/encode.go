@@ -1,0 +1,103 @@
+package plan
+
+import (
+	"encoding/base64"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"xbatch/internal/settings"
+)
+
+type field struct {
+	name  string
+	value settings.Value
+}
+
+func (p *Plan) fields() []field {
+	var all []field
+	for _, s := range settings.All {
+		all = append(all, field{s.Name, s.Bind(&p.Settings)})
+	}
+	text := func(to *string) settings.Value { return settings.Text(to, "") }
+	return append(all,
+		field{"install.guard-dir", text(&p.Install.GuardDir)},
+		field{"install.guard-owner", text(&p.Install.GuardOwner)},
+		field{"install.record-dir", text(&p.Install.RecordDir)},
+		field{"install.slurm-dir", text(&p.Install.SlurmDir)},
+		field{"install.srun", text(&p.Install.Srun)},
+		field{"job.array", settings.Switch(&p.Job.Array)},
+		field{"job.no-requeue", settings.Switch(&p.Job.NoRequeue)},
+		field{"job.our-warning", settings.Switch(&p.Job.OurWarning)},
+		field{"job.our-open-mode", settings.Switch(&p.Job.OurOpenMode)},
+		field{"job.own-signal", settings.Signal(&p.Job.OwnSignal)},
+		field{"job.srun-flags", text(&p.Job.SrunFlags)},
+		field{"job.options", text(&p.Job.Options)},
+		field{"job.id", text(&p.Job.ID)},
+		field{"job.address", text(&p.Job.Address)},
+		field{"job.socket", text(&p.Job.Socket)},
+		field{"site.kill-wait", settings.Duration(&p.Site.KillWait)},
+		field{"site.signals-all", settings.Switch(&p.Site.SignalsAll)},
+		field{"site.tracks-groups", settings.Switch(&p.Site.TracksGroups)},
+		field{"site.test-exec", settings.Switch(&p.Site.TestExec)},
+		field{"step.our-name", settings.Switch(&p.Step.OurName)},
+		field{"step.job-name", text(&p.Step.JobName)},
+		field{"step.our-exit-code", settings.Switch(&p.Step.OurExitCode)},
+		field{"step.token", text(&p.Step.Token)},
+		field{"step.output", text(&p.Step.Output)},
+		field{"step.error", text(&p.Step.Error)},
+	)
+}
+
+// Lines spells the plan as name=value lines, leaving out what is empty. A value that is not
+// printable text is written as a Go string, so a line holds any bytes and no line break.
+func (p Plan) Lines() []string {
+	var lines []string
+	empty := new(Plan).fields()
+	for i, f := range p.fields() {
+		value := f.value.String()
+		if value == empty[i].value.String() {
+			continue
+		}
+		if quoted := strconv.Quote(value); quoted[1:len(quoted)-1] != value || strings.TrimSpace(value) != value {
+			value = quoted
+		}
+		lines = append(lines, f.name+"="+value)
+	}
+	return lines
+}
+
+// FromLines is the inverse of Lines.
+func FromLines(lines []string) (Plan, error) {
+	var p Plan
+	fields := p.fields()
+	for _, line := range lines {
+		name, value, _ := strings.Cut(line, "=")
+		i := slices.IndexFunc(fields, func(f field) bool { return f.name == name })
+		if i < 0 {
+			return Plan{}, fmt.Errorf("unknown setting %q", name)
+		}
+		if unquoted, err := strconv.Unquote(value); err == nil && value[0] == '"' {
+			value = unquoted
+		}
+		if err := fields[i].value.Set(value); err != nil {
+			return Plan{}, fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return p, nil
+}
+
+// Pack spells the plan as one word, which survives scripts that handle `env` carelessly.
+func (p Plan) Pack() string {
+	return base64.RawURLEncoding.EncodeToString([]byte(strings.Join(p.Lines(), "\n")))
+}
+
+// Unpack is the inverse of Pack.
+func Unpack(word string) (Plan, error) {
+	text, err := base64.RawURLEncoding.DecodeString(word)
+	if err != nil {
+		return Plan{}, fmt.Errorf("damaged plan: %w", err)
+	}
+	return FromLines(strings.Split(string(text), "\n"))
+}

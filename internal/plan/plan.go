@@ -1,0 +1,94 @@
+// Package plan is what a submission decided, in the form in which it travels: in the generated
+// script to the batch guard, and in the environment from there to steps and their tasks.
+package plan
+
+import (
+	"syscall"
+	"time"
+
+	"xbatch/internal/settings"
+)
+
+// The variables that carry a plan. Every mode of srun --export passes those that start with SLURM_.
+const (
+	JobVariable      = "XBATCH_JOB"
+	TaskVariable     = "SLURM_XBATCH_TASK"
+	LauncherVariable = "SLURM_XBATCH_LAUNCHER"
+)
+
+// The variables that a job may read.
+const (
+	AttemptVariable   = "XBATCH_ATTEMPT"
+	LastCauseVariable = "XBATCH_LAST_CAUSE"
+)
+
+// Plan is the settings, and the facts that a guard cannot find out by itself.
+type Plan struct {
+	settings.Settings
+	Install Install
+	Job     Job
+	Site    Site
+	Step    Step
+}
+
+// Install is where things are, as the login node saw it.
+type Install struct {
+	GuardDir string // "" if no guard could be unpacked
+	// GuardOwner is the uid to check on the node, where another user could have made GuardDir.
+	GuardOwner string
+	RecordDir  string
+	SlurmDir   string // for a job whose PATH lacks Slurm
+	Srun       string // XBATCH_SRUN
+}
+
+// Job is what was submitted. It is empty for a step outside a guarded job.
+type Job struct {
+	Array     bool
+	NoRequeue bool
+	// OurWarning and OurOpenMode say that we injected --signal and --open-mode.
+	OurWarning, OurOpenMode bool
+	OwnSignal               syscall.Signal // the user's --signal, or 0
+	SrunFlags               string         // the policy's, quoted for a shell
+	Options                 string         // XBATCH_OPTIONS at submission, which Settings reflect
+
+	// The batch guard adds these, and so binds the plan to its job.
+	ID      string // SLURM_JOB_ID
+	Address string // names this job alone, even in an array
+	Socket  string
+}
+
+// Site is what slurm.conf says, read once for a job.
+type Site struct {
+	KillWait time.Duration
+	// SignalsAll means that Slurm signals every process of a step, not only the top ones.
+	SignalsAll bool
+	// TracksGroups means that Slurm loses a process which leaves its process group.
+	TracksGroups bool
+	TestExec     bool
+}
+
+// Step is what the tasks of one step need to know.
+type Step struct {
+	// OurName says that we passed --job-name, which replaced SLURM_JOB_NAME, whose value was JobName.
+	OurName bool
+	JobName string
+	// OurExitCode says that SLURM_EXIT_ERROR is ours.
+	OurExitCode bool
+
+	// Token starts the frames of a daemon step, and is "" for any other.
+	Token string
+	// The user's --output and --error for a daemon step, whose stderr carries the frames.
+	Output, Error string
+}
+
+// Supervised reports whether a batch guard watches over the job.
+func (p Plan) Supervised() bool { return p.Job.Socket != "" }
+
+// Acts reports whether the guard may do more than log.
+func (p Plan) Acts() bool { return p.Guard == settings.On }
+
+// Gated reports whether anything could make the script stop before its next command.
+func (p Plan) Gated() bool { return p.Acts() && p.ShellTraps }
+
+// Shims returns the directory that goes on a job's PATH.
+func (i Install) Shims() string { return i.GuardDir + "/bin" }

@@ -1,0 +1,136 @@
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+
+	"github.com/google/shlex"
+
+	"xbatch/internal/spell"
+)
+
+// OptionsVariable holds settings, spelt as flags.
+const OptionsVariable = "XBATCH_OPTIONS"
+
+// FlagPrefix sets our flags apart from Slurm's.
+const FlagPrefix = "x-"
+
+// Assignment gives a setting a value, somewhere.
+type Assignment struct {
+	Name, Value string
+	Origin      string // such as "job.sh:3:9"
+}
+
+// Check reports a name or value that Apply would refuse. forStep allows what only a step can set.
+func (a Assignment) Check(forStep bool) error {
+	d, ok := Find(a.Name)
+	switch {
+	case !ok:
+		hint := spell.Suggest(a.Name, Names())
+		if hint == "" {
+			hint = "; xbatch --x-help lists them"
+		}
+		return fmt.Errorf("%s: there is no setting %q%s", a.Origin, a.Name, hint)
+	case d.StepOnly && !forStep:
+		return fmt.Errorf("%s: %s is for one step: write srun --x-%[2]s, or list the command in daemon-commands", a.Origin, a.Name)
+	}
+	if err := d.Bind(new(Settings)).Set(a.Value); err != nil {
+		return fmt.Errorf("%s: %s: %w", a.Origin, a.Name, err)
+	}
+	return nil
+}
+
+// Choices are settings that remember who chose them.
+type Choices struct {
+	Settings
+	origins map[string]string
+}
+
+// Apply returns c with the assignments made, in order. They must have passed Check.
+func (c Choices) Apply(assignments ...Assignment) Choices {
+	origins := make(map[string]string)
+	maps.Copy(origins, c.origins)
+	c.origins = origins
+	for _, a := range assignments {
+		if d, ok := Find(a.Name); ok && d.Bind(&c.Settings).Set(a.Value) == nil {
+			c.origins[a.Name] = a.Origin
+		}
+	}
+	return c
+}
+
+// Origin says where a setting got its value, or "" if nothing assigned it.
+func (c Choices) Origin(name string) string { return c.origins[name] }
+
+// Check reports settings that cannot work together.
+func (c Choices) Check() error {
+	if c.Guard != Off && c.OnOOM == Retry && c.MaxMem == 0 {
+		return fmt.Errorf("%s: on-oom=retry needs a ceiling: also set max-mem, as in --x-max-mem=64G", c.Origin("on-oom"))
+	}
+	return nil
+}
+
+// ParseFlags reads text such as `--on-oom=warn --max-restarts 3`, where the x- of a flag is
+// optional. locate gives the origin of a word, or of all the text for "". It returns every fault.
+func ParseFlags(text string, forStep bool, locate func(word string) string) ([]Assignment, error) {
+	words, err := shlex.Split(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: a quote is never closed, or a backslash ends the text", locate(""))
+	}
+	var (
+		assignments []Assignment
+		faults      []error
+	)
+	for i := 0; i < len(words); i++ {
+		spelling, value, attached := strings.Cut(words[i], "=")
+		name, isFlag := strings.CutPrefix(spelling, "--")
+		a := Assignment{strings.TrimPrefix(strings.ToLower(name), FlagPrefix), value, locate(spelling)}
+		d, _ := Find(a.Name)
+		switch {
+		case !isFlag:
+			faults = append(faults, fmt.Errorf("%s: %q is not a flag: write it with two plain dashes, like --on-oom=warn", a.Origin, words[i]))
+			continue
+		case attached:
+		case d.Bind != nil && d.IsSwitch():
+			a.Value = "true"
+		case i+1 < len(words) && !strings.HasPrefix(words[i+1], "--"):
+			i++
+			a.Value = words[i]
+		case d.Bind != nil:
+			faults = append(faults, fmt.Errorf("%s: %s needs a value: write --%[2]s=%s", a.Origin, a.Name, d.Syntax()))
+			continue
+		}
+		if err := a.Check(forStep); err != nil {
+			faults = append(faults, err)
+			continue
+		}
+		assignments = append(assignments, a)
+	}
+	return assignments, errors.Join(faults...)
+}
+
+// ParseOptions reads the value of XBATCH_OPTIONS.
+func ParseOptions(text string, forStep bool) ([]Assignment, error) {
+	return ParseFlags(text, forStep, func(string) string { return OptionsVariable })
+}
+
+// ParseDirectives reads the #XBATCH lines in a script's header.
+func ParseDirectives(file string, header []string) ([]Assignment, error) {
+	var (
+		assignments []Assignment
+		faults      []error
+	)
+	for i, line := range header {
+		text, ok := strings.CutPrefix(line, "#XBATCH")
+		if !ok || text != "" && !strings.ContainsAny(text[:1], " \t-") {
+			continue
+		}
+		found, err := ParseFlags(text, false, func(word string) string {
+			return fmt.Sprintf("%s:%d:%d", file, i+1, max(0, strings.Index(line, word))+1)
+		})
+		assignments, faults = append(assignments, found...), append(faults, err)
+	}
+	return assignments, errors.Join(faults...)
+}

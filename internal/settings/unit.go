@@ -1,0 +1,149 @@
+package settings
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+type duration struct {
+	to   *time.Duration
+	zero string // the word for zero, if that is allowed
+}
+
+// Duration binds a length of time, which is "none" when zero.
+func Duration(to *time.Duration) Value { return duration{to, "none"} }
+
+func (d duration) Set(text string) error {
+	if d.zero != "" && strings.EqualFold(strings.TrimSpace(text), d.zero) {
+		*d.to = 0
+		return nil
+	}
+	length, err := ParseDuration(text)
+	if err == nil {
+		*d.to = length
+	}
+	return err
+}
+
+func (d duration) String() string {
+	if *d.to == 0 {
+		return d.zero
+	}
+	return FormatDuration(*d.to)
+}
+
+func (d duration) Syntax() string { return strings.TrimPrefix(d.zero+"|DURATION", "|") }
+
+// ParseDuration reads 90s, 1h30m or HH:MM:SS.
+func ParseDuration(text string) (time.Duration, error) {
+	word := strings.ToLower(strings.Join(strings.Fields(text), ""))
+	if _, err := strconv.ParseUint(word, 10, 64); err == nil {
+		return 0, fmt.Errorf("%q has no unit: write %ss for seconds or %sm for minutes", text, word, word)
+	}
+	if parts := strings.Split(word, ":"); len(parts) == 3 {
+		word = parts[0] + "h" + parts[1] + "m" + parts[2] + "s"
+	}
+	length, err := time.ParseDuration(word)
+	if err != nil {
+		return 0, fmt.Errorf("%q is not a duration: write it like 90s, 1h30m or 01:30:00", text)
+	}
+	if length <= 0 {
+		return 0, fmt.Errorf("%q is too short: it must be more than zero", text)
+	}
+	return length, nil
+}
+
+// FormatDuration spells d without its empty units at the end.
+func FormatDuration(d time.Duration) string {
+	text := d.String()
+	if strings.HasSuffix(text, "m0s") {
+		text = strings.TrimSuffix(text, "0s")
+	}
+	if strings.HasSuffix(text, "h0m") {
+		text = strings.TrimSuffix(text, "0m")
+	}
+	return text
+}
+
+// Megabytes is an amount of memory in Slurm's unit, the mebibyte.
+type Megabytes int64
+
+// Set reads a size as --mem does: megabytes, unless K, G or T follows.
+func (m *Megabytes) Set(text string) error {
+	word := strings.ToUpper(strings.Join(strings.Fields(text), ""))
+	if word == "NONE" {
+		*m = 0
+		return nil
+	}
+	number := strings.TrimRight(word, "KMGTIB")
+	unit := strings.TrimSuffix(strings.TrimSuffix(word[len(number):], "B"), "I")
+	scale := map[string]float64{"K": 1.0 / 1024, "M": 1, "G": 1 << 10, "T": 1 << 20}[unit]
+	if number == word {
+		scale = 1
+	}
+	n, err := strconv.ParseFloat(number, 64)
+	if size := math.Ceil(n * scale); err == nil && size > 0 && size < 1<<40 {
+		*m = Megabytes(size)
+		return nil
+	}
+	return fmt.Errorf("%q is not an amount of memory: write it like 800M or 64G", text)
+}
+
+func (m Megabytes) String() string {
+	switch {
+	case m == 0:
+		return "none"
+	case m%1024 == 0:
+		return fmt.Sprintf("%dG", m/1024)
+	}
+	return fmt.Sprintf("%dM", int64(m))
+}
+
+// Syntax implements Value.
+func (Megabytes) Syntax() string { return "SIZE" }
+
+type signalValue struct{ to *syscall.Signal }
+
+// Signal binds a signal that a program can catch.
+func Signal(to *syscall.Signal) Value { return signalValue{to} }
+
+func (s signalValue) Set(text string) error {
+	sig, ok := ParseSignal(text)
+	if !ok {
+		return fmt.Errorf("%q is not a signal: write it like USR1, SIGTERM or 10", text)
+	}
+	if !Catchable(sig) {
+		return fmt.Errorf("no program can catch %s: choose another signal, such as USR1", SignalName(sig))
+	}
+	*s.to = sig
+	return nil
+}
+func (s signalValue) String() string { return SignalName(*s.to) }
+func (signalValue) Syntax() string   { return "SIGNAL" }
+
+// ParseSignal reads USR1, sigusr1 or 10.
+func ParseSignal(text string) (syscall.Signal, bool) {
+	word := strings.ToUpper(strings.TrimSpace(text))
+	if n, err := strconv.Atoi(word); err == nil {
+		return syscall.Signal(n), n >= 1 && n <= 64
+	}
+	sig := unix.SignalNum("SIG" + strings.TrimPrefix(word, "SIG"))
+	return sig, sig != 0
+}
+
+// SignalName spells sig as USR1, or as its number if it has no name.
+func SignalName(sig syscall.Signal) string {
+	if name := unix.SignalName(sig); name != "" {
+		return strings.TrimPrefix(name, "SIG")
+	}
+	return strconv.Itoa(int(sig))
+}
+
+// Catchable reports whether a program can catch sig.
+func Catchable(sig syscall.Signal) bool { return sig != syscall.SIGKILL && sig != syscall.SIGSTOP }
