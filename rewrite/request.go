@@ -1,0 +1,76 @@
+// Package rewrite turns a submission and its plan into what Slurm is given. It does no I/O and
+// reads no clock, so the same input always gives the same script.
+package rewrite
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+
+	"xbatch/internal/slurmopt"
+)
+
+// Request is a submission as sbatch would read it.
+type Request struct {
+	Script []byte
+	// Header is the comments above the script's first command. The text of --wrap has none.
+	Header []string
+	// Given is every option that the user gave in any way. The first component's win.
+	Given   slurmopt.Flags
+	foreign slurmopt.Foreign
+	wrapped bool
+}
+
+// Wrap returns the script that sbatch makes of --wrap.
+func Wrap(command string) []byte {
+	return []byte("#!/bin/sh\n# This script was created by sbatch --wrap.\n\n" + command + "\n")
+}
+
+// Read gathers the options of a submission. It fails for a script that sbatch would refuse.
+func Read(scanner slurmopt.Scanner, line slurmopt.Line, script []byte, env slurmopt.Environment) (Request, error) {
+	r := Request{Script: script, wrapped: line.Flags().Has("wrap")}
+	directives := []slurmopt.Flags{nil}
+	if !r.wrapped {
+		if err := check(script); err != nil {
+			return r, err
+		}
+		r.Header = slurmopt.Header(script)
+		var err error
+		if directives, err = scanner.Directives(r.Header); err != nil {
+			return r, err
+		}
+	}
+	for _, component := range line.Components[1:] {
+		r.Given = append(r.Given, component.Flags...)
+	}
+	r.Given = slices.Concat(slices.Concat(directives[1:]...), r.Given, directives[0])
+	above := slices.Concat(slurmopt.FromEnvironment(slurmopt.Sbatch, env), line.Components[0].Flags)
+	if !r.wrapped && !r.Given.Has("ignore-pbs") && !above.Has("ignore-pbs") {
+		r.foreign = slurmopt.FindForeign(script)
+	}
+	r.Given = slices.Concat(r.Given, r.foreign.Flags(), above)
+	return r, nil
+}
+
+func check(script []byte) error {
+	switch {
+	case !bytes.HasPrefix(script, []byte("#!")):
+		return errors.New("the script does not start with #!")
+	case bytes.IndexByte(script, 0) >= 0:
+		return errors.New("the script holds a NUL character")
+	case bytes.Contains(script, []byte("\r\n")):
+		return errors.New("the script has Windows line ends")
+	}
+	return nil
+}
+
+// Args returns sbatch's arguments for a generated script that is stored at path.
+func Args(line slurmopt.Line, path string) []string {
+	wraps := slices.DeleteFunc(line.Flags(), func(f slurmopt.Flag) bool { return f.Name != "wrap" })
+	operands := line.Operands()
+	args := append(slurmopt.Without(line.Args[:len(line.Args)-len(operands)], wraps), path)
+	if len(operands) > 0 {
+		args = append(args, operands[1:]...)
+	}
+	return args
+}

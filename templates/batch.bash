@@ -1,0 +1,15 @@
+# shellcheck shell=bash disable=SC2154
+# Needs guard.bash, _xb_interpreter and _xb_unset. A guard that cannot prepare the job comes back
+# here with its reason in XBATCH_UNGUARDED.
+
+[[ -n ${XBATCH_UNGUARDED-} ]] || _xb_guard batch "$0" "$@"
+echo "xbatch: the job runs without the guard: ${XBATCH_UNGUARDED:-it is missing from ${_xb_dir:-this installation} or cannot start on this node}" >&2
+unset XBATCH_UNGUARDED "${_xb_unset[@]}"
+# The module's srun could not start here either.
+PATH=${PATH//\/xbatch\/shims:/\/xbatch\/shims.off:}
+_xb_script() { LC_ALL=C command -p sed '1,/^exit 1 # your script follows/d' "$0"; }
+for _xb_copy in /tmp /dev/shm; do
+	{ _xb_copy=$(command -p mktemp -d "$_xb_copy/xbatch-job.XXXXXXXX")/slurm_script && _xb_script >"$_xb_copy" && command -p chmod 700 "$_xb_copy"; } 2>/dev/null &&
+		exec "${_xb_interpreter[@]}" "$_xb_copy" "$@"
+done
+exec "${_xb_interpreter[@]}" <(_xb_script) "$@"
