@@ -1,0 +1,75 @@
+package slurm
+
+import (
+	"bufio"
+	"bytes"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"xbatch/internal/plan"
+	"xbatch/internal/proc"
+)
+
+// ReadSite reads this machine's copy of Slurm's configuration, which costs the controller nothing.
+// What it cannot read has Slurm's default.
+func ReadSite(env proc.Env, slurmDir string) plan.Site {
+	conf := Fields{"killwait": "30"}
+	if path := findConf(env, slurmDir); path != "" {
+		conf.read(path, 0)
+		conf.read(filepath.Join(filepath.Dir(path), "cgroup.conf"), 0)
+	}
+	tracking := conf["proctracktype"]
+	return plan.Site{
+		KillWait:     time.Duration(max(conf.Int("killwait"), 5)) * time.Second,
+		TracksGroups: strings.HasSuffix(tracking, "pgid"),
+		SignalsAll:   strings.HasSuffix(tracking, "pgid") || strings.HasSuffix(tracking, "linuxproc") || conf.Has("signalchildrenprocesses", "yes"),
+		TestExec:     conf.Has("launchparameters", "test_exec"),
+	}
+}
+
+// IsConfigured reports whether this machine has a slurm.conf. Without one, Slurm's commands look
+// for a controller through DNS.
+func IsConfigured(env proc.Env) bool { return findConf(env, "") != "" }
+
+func findConf(env proc.Env, slurmDir string) string {
+	for _, path := range []string{
+		env.Get("SLURM_CONF"), "/etc/slurm/slurm.conf", "/run/slurm/conf/slurm.conf",
+		filepath.Join(slurmDir, "../etc/slurm.conf"), "/etc/slurm-llnl/slurm.conf",
+	} {
+		if _, err := os.Stat(path); err == nil && filepath.IsAbs(path) {
+			return path
+		}
+	}
+	return ""
+}
+
+var wanted = []string{"include", "killwait", "proctracktype", "signalchildrenprocesses", "launchparameters"}
+
+func (f Fields) read(path string, depth int) {
+	file, err := os.Open(path)
+	if err != nil {
+		return
+	}
+	defer file.Close()
+	lines := bufio.NewScanner(file)
+	for lines.Buffer(nil, 1<<24); lines.Scan(); {
+		line, _, _ := bytes.Cut(bytes.TrimSpace(lines.Bytes()), []byte("#"))
+		end := bytes.IndexAny(line, "= \t")
+		i := slices.IndexFunc(wanted, func(key string) bool { return end == len(key) && bytes.EqualFold(line[:end], []byte(key)) })
+		if i < 0 {
+			continue
+		}
+		value := string(bytes.Trim(line[end:], "=\" \t"))
+		switch {
+		case wanted[i] != "include":
+			f[wanted[i]] = value
+		case depth < 8 && filepath.IsAbs(value):
+			f.read(value, depth+1)
+		case depth < 8:
+			f.read(filepath.Join(filepath.Dir(path), value), depth+1)
+		}
+	}
+}

@@ -1,0 +1,105 @@
+// Package slurm finds Slurm's commands and calls them.
+package slurm
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"xbatch/internal/plan"
+	"xbatch/internal/proc"
+)
+
+// ShimMark is the file that marks a directory of our stand-ins for Slurm's commands.
+const ShimMark = ".xbatch-shims"
+
+// TrailPrefix starts the variables that list the programs which a call has passed through.
+const TrailPrefix = "XBATCH_VIA_"
+
+// Program is one of Slurm's commands, or a site's wrapper for it.
+type Program struct {
+	Name, Path string
+	// Trail is a variable to run it with. A wrapper may call us again, and we must then go on
+	// to the next candidate.
+	Trail string
+	// Again means that this has happened: the arguments are already rewritten.
+	Again bool
+}
+
+// Find returns the command name: the one that XBATCH_NAME gives, or the first on PATH that is not ours.
+func Find(name string, env proc.Env) (Program, error) {
+	variable := "XBATCH_" + strings.ToUpper(name)
+	// The variable is exported to jobs and steps, where it must count for nothing.
+	trailVariable, context := TrailPrefix+strings.ToUpper(name), env.Get("SLURM_JOB_ID")+"."+env.Get("SLURM_STEP_ID")
+	trail := filepath.SplitList(env.Get(trailVariable))
+	if len(trail) == 0 || trail[0] != context {
+		trail = []string{context}
+	}
+	found := func(path string) (Program, error) {
+		return Program{name, path, trailVariable + "=" + strings.Join(append(trail, path), ":"), len(trail) > 1}, nil
+	}
+	if path := env.Get(variable); path != "" && !slices.Contains(trail, path) {
+		if !isExecutable(path) || isOurs(path) {
+			return Program{}, fmt.Errorf("%s=%s is not Slurm's %s: give its full path, or unset the variable", variable, path, name)
+		}
+		return found(path)
+	}
+	var early []string
+	passedOurs := false
+	for _, dir := range filepath.SplitList(env.Get("PATH")) {
+		path := filepath.Join(dir, name)
+		switch {
+		case !isExecutable(path) || slices.Contains(trail, path):
+		case isOurs(path):
+			passedOurs = true
+		case passedOurs || filepath.Base(os.Args[0]) != name:
+			return found(path)
+		default: // called by Slurm's name, we were called by what stands before us
+			early = append(early, path)
+		}
+	}
+	if len(early) > 0 {
+		return found(early[0])
+	}
+	return Program{}, fmt.Errorf("there is no %s on PATH: load Slurm's module, or set %s to its full path", name, variable)
+}
+
+// Exec becomes the program. It returns only an error.
+func (p Program) Exec(args []string, env proc.Env) error {
+	err := syscall.Exec(p.Path, p.Argv(args), env.With(p.Trail))
+	return fmt.Errorf("cannot run %s: %w", p.Path, err)
+}
+
+// Argv puts the program's own name before args. Slurm 22.05 refuses --signal=B: under any other.
+func (p Program) Argv(args []string) []string { return append([]string{p.Name}, args...) }
+
+func isExecutable(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
+}
+
+func isOurs(path string) bool {
+	if _, err := os.Lstat(filepath.Join(filepath.Dir(path), ShimMark)); err == nil {
+		return true
+	}
+	if target, err := filepath.EvalSymlinks(path); err == nil && slices.Contains([]string{"xbatch", "xrun"}, filepath.Base(target)) {
+		return true
+	}
+	self, _ := os.Stat("/proc/self/exe") // SameFile is false for a missing one
+	other, _ := os.Stat(path)
+	return os.SameFile(self, other)
+}
+
+// FindSrun is Find for a process in a job, which may not have the environment of its submission.
+func FindSrun(install plan.Install, env proc.Env) (Program, error) {
+	if _, set := env.Lookup("XBATCH_SRUN"); !set && install.Srun != "" {
+		env = env.With("XBATCH_SRUN=" + install.Srun)
+	}
+	if install.SlurmDir != "" {
+		env = env.With("PATH=" + env.Get("PATH") + ":" + install.SlurmDir)
+	}
+	return Find("srun", env)
+}
