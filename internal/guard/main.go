@@ -1,0 +1,66 @@
+// Package guard runs a job's script or a step's task, and carries out what lifecycle decides.
+package guard
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"xbatch/internal/proc"
+	"xbatch/internal/step"
+)
+
+// The guard tells the job's processes from its own helpers by the thread that they belong to, so
+// its loop must own the main thread. Only an init function can see to that.
+func init() {
+	if Invoked() {
+		runtime.LockOSThread()
+	}
+}
+
+// Invoked reports whether this program was started as the guard. xbatch and xrun may be.
+func Invoked() bool { return len(os.Args) > 0 && filepath.Base(os.Args[0]) == "xguard" }
+
+// Main runs the role that args name.
+func Main(args []string) proc.Status {
+	env := proc.Env(os.Environ())
+	switch role, args := first(args); {
+	case role == "probe" && len(args) == 1:
+		answer, err := proc.Probe(args[0])
+		if err == nil {
+			_, err = fmt.Println(answer)
+		}
+		return result(err)
+	case role == "batch" && len(args) > 0:
+		return runBatch(args[0], args[1:], env)
+	case role == "task" && len(args) > 0:
+		return runTask(args, env)
+	case role == "shim" && len(args) > 0:
+		origin, _ := proc.Restore(env) // at worst the environment is as bash left it
+		return step.Shim(args[0], args[1:], origin.Env)
+	case role == "keep" && len(args) > 0:
+		return step.Keep(args[0], args[1:], env)
+	case role == "gate" && len(args) > 1:
+		return askGate(args[0], args[1:])
+	case role == "listen":
+		return listen()
+	}
+	fmt.Fprintln(os.Stderr, "xguard: this program is started by the scripts that xbatch generates")
+	return proc.Status{Code: 2}
+}
+
+func first(args []string) (string, []string) {
+	if len(args) == 0 {
+		return "", nil
+	}
+	return args[0], args[1:]
+}
+
+func result(err error) proc.Status {
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "xbatch:", err)
+		return proc.Status{Code: 1}
+	}
+	return proc.Status{}
+}

@@ -1,0 +1,169 @@
+package guard
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"xbatch/internal/lifecycle"
+	"xbatch/internal/link"
+	"xbatch/internal/plan"
+	"xbatch/internal/proc"
+	"xbatch/internal/slurm"
+)
+
+// task is the guard around one task of a step.
+type task struct {
+	*supervisor
+	state  lifecycle.Task
+	argv   []string
+	env    proc.Env // the task's
+	node   link.Group
+	saying sync.WaitGroup
+	daemon *daemon // nil for an ordinary step
+}
+
+func runTask(argv []string, env proc.Env) proc.Status {
+	origin, err := proc.Restore(env)
+	packed := origin.Env.Get(plan.TaskVariable)
+	origin.Env = origin.Env.Without(plan.TaskVariable, plan.LauncherVariable).WithoutPrefix(slurm.TrailPrefix)
+	cwd, _ := syscall.Getwd() // without one, only PATH is left to search
+	argv[0] = proc.Search(argv[0], cwd, append(filepath.SplitList(origin.Env.Get("PATH")), cwd)...)
+	var p plan.Plan
+	if err == nil {
+		p, err = plan.Unpack(packed)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "xbatch: the task runs without the guard:", err)
+		return result(syscall.Exec(argv[0], argv, origin.Env))
+	}
+
+	t := &task{supervisor: newSupervisor(p, origin), argv: argv, env: taskEnv(origin.Env, p.Step)}
+	if p.Supervised() { // a component of a heterogeneous job has an id of its own
+		t.job.Address = p.Job.Address
+	} else {
+		t.openRecord(false)
+	}
+	where := lifecycle.Where{Node: t.env.Get("SLURMD_NODENAME"), First: t.env.Get("SLURM_LOCALID") == "0", Restarts: t.job.Restarts}
+	t.node.Name = fmt.Sprintf("xbatch-%d/%s/%.40s", os.Getuid(), t.job.Address, where.Node)
+	t.state = lifecycle.NewTask(p, where, t.memory())
+	return t.run(t)
+}
+
+// taskEnv takes back what we changed for srun.
+func taskEnv(env proc.Env, step plan.Step) proc.Env {
+	if step.OurExitCode {
+		env = env.Without("SLURM_EXIT_ERROR")
+	}
+	if step.OurName && step.JobName != "" {
+		env = env.With("SLURM_JOB_NAME=" + step.JobName)
+	}
+	return env
+}
+
+func (t *task) step(e lifecycle.Event) (actions []lifecycle.Action) {
+	t.state, actions = t.state.Step(time.Now(), e)
+	return actions
+}
+
+func (t *task) signalled(sig syscall.Signal) lifecycle.Signalled {
+	return lifecycle.Signalled{Signal: sig}
+}
+
+func (t *task) perform(action lifecycle.Action) {
+	switch a := action.(type) {
+	case lifecycle.Launch:
+		t.launch()
+	case lifecycle.Say:
+		t.say(a)
+	case lifecycle.Ask:
+		t.await(t.ask)
+	case lifecycle.Report:
+		t.await(func() lifecycle.Event {
+			t.node.Share(t.topic("report-"+strconv.Itoa(int(a.Signal))), func() string { return t.report(a.Signal) })
+			return lifecycle.Reported{}
+		})
+	case lifecycle.Probe:
+		t.await(func() lifecycle.Event { return lifecycle.Probed{Err: t.probe()} })
+	case lifecycle.Release:
+		t.daemon.release(a.Status)
+	}
+}
+
+func (t *task) launch() {
+	files, err := []uintptr{0, 1, 2}, error(nil)
+	if t.plan.Step.Token != "" && t.daemon == nil {
+		t.daemon = newDaemon(t)
+		defer t.daemon.closeEnds()
+		files, err = t.daemon.open()
+	}
+	if err == nil {
+		err = t.start(t.argv[0], t.argv, t.env, files)
+	}
+	if err != nil {
+		t.failToStart(t.argv[0], err)
+	}
+}
+
+// topic keeps apart what each step must do for itself.
+func (t *task) topic(name string) string { return t.env.Get("SLURM_STEP_ID") + "/" + name }
+
+func (t *task) say(a lifecycle.Say) {
+	t.saying.Add(1)
+	t.beside(func() {
+		defer t.saying.Done()
+		if a.Topic == "" {
+			t.write(a.Event)
+			return
+		}
+		t.node.Share(t.topic(a.Topic), func() string {
+			t.write(a.Event)
+			return ""
+		})
+	})
+}
+
+// ask makes one request for all tasks of the job on this node.
+func (t *task) ask() lifecycle.Event {
+	answer := t.node.Share("status", func() string {
+		answer, _ := t.client.Query(t.job.Address) // no answer does not parse
+		// A heterogeneous job has many rows, and a message has a size.
+		return answer[:min(len(answer), 8000)]
+	})
+	status, err := slurm.ParseStatus(strings.TrimSpace(answer))
+	return lifecycle.Answered{Status: status, Err: err}
+}
+
+// report tells the batch guard, directly if it is on this node. Nothing can be done about a
+// failure: a task that waits for a receipt gives up in time.
+func (t *task) report(sig syscall.Signal) string {
+	if t.plan.Supervised() {
+		if _, err := link.Call(t.plan.Job.Socket, 5*time.Second, link.Signal, strconv.Itoa(int(sig))); err == nil {
+			return ""
+		}
+		if t.client.SignalBatch(t.job.Address, sig) == nil {
+			return ""
+		}
+	}
+	if sig == lifecycle.StepOOM {
+		_ = t.client.SignalSteps(t.job.Address+"."+t.env.Get("SLURM_STEP_ID"), lifecycle.Abort)
+	}
+	return ""
+}
+
+func (t *task) settle() {}
+
+func (t *task) close() {
+	if t.daemon != nil {
+		t.daemon.drain()
+	}
+	t.within(func() {
+		t.saying.Wait()
+		t.node.Wait()
+	})
+}

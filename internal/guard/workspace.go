@@ -1,0 +1,126 @@
+package guard
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"xbatch/internal/settings"
+	"xbatch/internal/shell"
+	"xbatch/templates"
+)
+
+// workspace is the private directory from which the user's script runs.
+type workspace struct {
+	dir         string
+	interpreter []string
+	// loadsPrelude means that the script's first line loads the prelude, and gated that this has
+	// the traps.
+	loadsPrelude, gated bool
+	raised              bool
+}
+
+func (w *workspace) script() string { return w.dir + "/slurm_script" }
+func (w *workspace) flag() string   { return w.dir + "/gate" }
+
+// prepare writes the workspace. Scripts empty $TMPDIR or copy it home, so that comes last.
+func (b *batch) prepare(script []byte, generated string) (*workspace, error) {
+	var faults []error
+	for _, parent := range []string{"/tmp", "/dev/shm", "/var/tmp", b.origin.Env.Get("TMPDIR")} {
+		if !filepath.IsAbs(parent) {
+			continue
+		}
+		dir, err := os.MkdirTemp(parent, "xbatch-job.")
+		if err == nil {
+			w := &workspace{dir: dir, interpreter: shell.Interpreter(script)}
+			if err = b.fill(w, script); err == nil {
+				return w, nil
+			}
+			w.remove()
+		}
+		faults = append(faults, err)
+	}
+	return nil, fmt.Errorf("no temporary directory takes a copy of %s: %w", filepath.Base(generated), faults[0])
+}
+
+func (b *batch) fill(w *workspace, script []byte) error {
+	if len(w.interpreter) == 0 {
+		return errors.New("the script names no interpreter")
+	}
+	defer syscall.Umask(syscall.Umask(0o077))
+	if err := os.Chmod(w.dir, 0o700); err != nil { // the job's umask may be anything
+		return err
+	}
+	name, options := shell.Language(script)
+	if w.loadsPrelude = takesPrelude(name, options); !w.loadsPrelude {
+		return os.WriteFile(w.script(), script, 0o700)
+	}
+	// The shell goes on reading the file that it has opened, and $0 holds the user's bytes again
+	// before their first command.
+	original, prelude := w.dir+"/original", w.dir+"/prelude"
+	first := fmt.Sprintf("{ command -p mv -f %s %s; . %s; } 2>/dev/null || :\n", shell.Quote(original), shell.Quote(w.script()), shell.Quote(prelude))
+	_, rest, _ := bytes.Cut(script, []byte("\n"))
+	return errors.Join(
+		os.WriteFile(original, script, 0o700),
+		os.WriteFile(w.script(), append([]byte(first), rest...), 0o700),
+		os.WriteFile(prelude, []byte(b.prelude(w, name, script)), 0o600),
+	)
+}
+
+// takesPrelude reports whether a shell with these options runs our first line unseen.
+func takesPrelude(name string, options []string) bool {
+	for i, option := range options {
+		switch {
+		case i > 0 && strings.HasSuffix(options[i-1], "o") && option == "pipefail":
+		case option == "--" || option == "--login" || option == "--posix" || option == "--norc" || option == "--noprofile":
+		case !strings.HasPrefix(option, "-") || strings.Trim(option[1:], "elouxfpBEhCT") != "":
+			return false
+		}
+	}
+	return name == "bash" || name == "sh" || name == "dash"
+}
+
+func (b *batch) prelude(w *workspace, language string, script []byte) string {
+	name := "slurm_script"
+	if filepath.Base(w.interpreter[0]) == "env" {
+		name = ""
+	}
+	text := templates.Assign("bin", b.plan.Install.Shims()) + templates.Assign("name", name) + templates.Path()
+
+	counter := "/dev/null"
+	if b.counter != nil && b.plan.OnOOM != settings.Warn {
+		counter = b.counter.Path
+	}
+	// The trap would write into BASH_XTRACEFD, and interrupt dash when it opens a FIFO.
+	target, _ := filepath.EvalSymlinks(w.interpreter[0])
+	isBash := language == "bash" || filepath.Base(target) == "bash"
+	withDash := !bytes.Contains(script, []byte("mkfifo")) && (filepath.Base(target) == "dash" || language == "dash")
+	self, err := os.Executable()
+	if w.gated = b.plan.Gated() && err == nil && (withDash || isBash && !bytes.Contains(script, []byte("BASH_XTRACEFD"))); !w.gated {
+		return text
+	}
+	return text + templates.Assign("guard", self) + templates.Assign("socket", b.plan.Job.Socket) +
+		templates.Assign("flag", w.flag()) + templates.Assign("counter", counter) +
+		templates.Assign("count", strconv.Itoa(b.kills)) + templates.Traps(isBash)
+}
+
+// raise makes the prelude ask before each command, or stop asking.
+func (w *workspace) raise(up bool) {
+	if up == w.raised {
+		return
+	}
+	// A link takes no room on a full file system. If the script has removed the directory, it is
+	// stopped by the teardown instead.
+	if w.raised = up; !up {
+		_ = os.Remove(w.flag())
+	} else if os.Link(w.dir+"/prelude", w.flag()) != nil {
+		_ = os.WriteFile(w.flag(), nil, 0o600)
+	}
+}
+
+func (w *workspace) remove() { _ = os.RemoveAll(w.dir) } // the job's end must not depend on it

@@ -1,0 +1,132 @@
+package step
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime"
+	"strconv"
+	"syscall"
+	"time"
+
+	"xbatch/internal/link"
+	"xbatch/internal/plan"
+	"xbatch/internal/proc"
+	"xbatch/internal/settings"
+	"xbatch/internal/slurm"
+	"xbatch/rewrite"
+)
+
+// slowFailure divides srun's errors. It waits at least a second for a controller before it gives
+// up, and refuses a bad request in milliseconds.
+const slowFailure = 900 * time.Millisecond
+
+// launch is one step, to be started exactly once.
+type launch struct {
+	srun slurm.Program
+	args []string
+	env  proc.Env
+	plan plan.Plan
+}
+
+// relayTo runs the step as if this process were srun.
+func relayTo(l launch) (proc.Status, error) {
+	signals := make(chan os.Signal, 32)
+	signal.Notify(signals, proc.Relayed()...)
+	return l.run([]uintptr{0, 1, 2}, signals)
+}
+
+// run starts srun, and again while it fails for want of the controller. Its stderr stays its own,
+// so that the order of the job's output holds, and so we go by its status and not its words.
+func (l launch) run(files []uintptr, signals <-chan os.Signal) (proc.Status, error) {
+	deadline, doubted := time.Now().Add(l.plan.LaunchTimeout), false
+	for pause := time.Second; ; pause = min(2*pause, 15*time.Second) {
+		began := time.Now()
+		status, signalled, err := l.once(files, signals)
+		if err != nil || !l.plan.Step.OurExitCode || status.Code != rewrite.LaunchFailed {
+			l.tell(link.Launched)
+			return status, err
+		}
+		failed := proc.Status{Code: 1}
+		if signalled {
+			return failed, nil
+		}
+		again, away := false, false
+		if time.Since(began) >= slowFailure {
+			job, err := slurm.NewClient(l.env, l.plan.Install.SlurmDir).Status(l.job())
+			// The controller may have come back just now, which is worth one more try.
+			away = errors.Is(err, slurm.ErrAway)
+			again, doubted = away || err == nil && job.Running && !doubted, doubted || !away
+		}
+		if !again || time.Now().Add(pause).After(deadline) {
+			l.tell(map[bool]string{true: link.Away, false: link.Refused}[away])
+			return failed, nil
+		}
+		proc.WriteAll(int(files[2]), []byte("xbatch: no task has started, so the step is tried again in "+settings.FormatDuration(pause)+"\n"))
+		if sig := sleep(pause, signals); sig != 0 {
+			return proc.Status{Signal: sig}, nil
+		}
+	}
+}
+
+func (l launch) job() string {
+	if l.plan.Supervised() {
+		return l.plan.Job.Address
+	}
+	return slurm.JobIn(l.env).Address
+}
+
+// once also reports whether srun was told to stop.
+func (l launch) once(files []uintptr, signals <-chan os.Signal) (status proc.Status, signalled bool, err error) {
+	env := l.env.With(l.srun.Trail)
+	if l.plan.Step.OurExitCode {
+		env = env.With("SLURM_EXIT_ERROR=" + strconv.Itoa(rewrite.LaunchFailed))
+	}
+	runtime.LockOSThread() // Pdeathsig is tied to the thread
+	defer runtime.UnlockOSThread()
+	// In a group of its own, srun does not get a signal to ours twice.
+	pid, err := syscall.ForkExec(l.srun.Path, l.srun.Argv(l.args), &syscall.ProcAttr{
+		Env: env, Files: files, Sys: &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL},
+	})
+	if err != nil {
+		return status, false, fmt.Errorf("cannot run %s: %w", l.srun.Path, err)
+	}
+	ended := make(chan proc.Status)
+	go func() { ended <- proc.Wait(pid) }()
+	for {
+		select {
+		case status := <-ended:
+			return status, signalled, nil
+		case sig := <-signals:
+			signalled = signalled || isFatal(sig)
+			proc.Send(pid, sig.(syscall.Signal))
+		}
+	}
+}
+
+func isFatal(sig os.Signal) bool {
+	return sig != syscall.SIGCONT && sig != syscall.SIGWINCH && sig != syscall.SIGTSTP
+}
+
+// sleep returns early with a signal that would have ended srun.
+func sleep(length time.Duration, signals <-chan os.Signal) syscall.Signal {
+	for over := time.After(length); ; {
+		select {
+		case <-over:
+			return 0
+		case sig := <-signals:
+			if isFatal(sig) {
+				return sig.(syscall.Signal)
+			}
+		}
+	}
+}
+
+// tell lets the batch guard of a restarted job know how a launch went. From another node it
+// cannot, and then the job has had a step already.
+func (l launch) tell(outcome string) {
+	if l.plan.Supervised() && slurm.JobIn(l.env).Restarts > 0 {
+		_, _ = link.Call(l.plan.Job.Socket, 5*time.Second, link.Step, outcome)
+	}
+}

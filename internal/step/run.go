@@ -1,0 +1,236 @@
+// Package step is srun with each task under the guard. It serves xrun, and the srun of a job.
+package step
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/google/shlex"
+
+	"xbatch/internal/link"
+	"xbatch/internal/plan"
+	"xbatch/internal/proc"
+	"xbatch/internal/settings"
+	"xbatch/internal/shell"
+	"xbatch/internal/slurm"
+	"xbatch/internal/slurmopt"
+	"xbatch/internal/ui"
+	"xbatch/internal/xflag"
+	"xbatch/rewrite"
+	"xbatch/templates"
+)
+
+const say ui.Printer = "xrun"
+
+// Policy decides for a step outside a guarded job.
+type Policy interface {
+	// Decide returns the settings, with those on the line applied, and the default flags.
+	Decide(line xflag.Line) (settings.Choices, slurmopt.Flags, error)
+	// Locate finds the guard.
+	Locate(slurmDir string) (plan.Install, error)
+}
+
+// Run is srun. Without a policy, a step outside a guarded job is left alone.
+func Run(args []string, env proc.Env, policy Policy) proc.Status {
+	r := request{env: env, policy: policy}
+	status, err := r.run(args)
+	if err != nil {
+		say.Errors(err)
+		return proc.Status{Code: 1}
+	}
+	return status
+}
+
+type request struct {
+	env     proc.Env
+	policy  Policy
+	srun    slurm.Program
+	missing error // why there is no srun, which only a launch needs
+	line    xflag.Line
+	// plan is the job's, if this is a step of the guarded job whose environment it has.
+	plan     plan.Plan
+	choices  settings.Choices
+	defaults slurmopt.Flags
+}
+
+func (r *request) run(args []string) (proc.Status, error) {
+	if job, err := plan.Unpack(r.env.Get(plan.JobVariable)); err == nil && job.Job.ID == r.env.Get("SLURM_JOB_ID") {
+		r.plan = job
+	}
+	if r.srun, r.missing = slurm.FindSrun(r.plan.Install, r.env); r.srun.Again {
+		return proc.Status{}, r.srun.Exec(args, r.env)
+	}
+	var err error
+	r.line, err = xflag.Split(r.srun.Scanner(slurmopt.Srun, r.env), args)
+	if id, given := r.line.Slurm.Flags().Last("jobid"); given && id.Value != r.plan.Job.ID {
+		r.plan = plan.Plan{}
+	}
+	switch {
+	case r.line.Help:
+		_, err := fmt.Print(xflag.Help(slurmopt.Srun))
+		return proc.Status{}, err
+	case err != nil:
+		return proc.Status{}, err
+	case r.line.Unparsed != nil:
+		return r.untouched(r.line.Unparsed.Error())
+	case r.line.Slurm.Informs() || !r.plan.Supervised() && r.policy == nil:
+		return r.untouched("it is no step of a guarded job")
+	}
+	if err := r.decide(); err != nil {
+		return proc.Status{}, err
+	}
+	if r.line.Explain {
+		base := map[bool]string{true: "the job", false: "default"}[r.plan.Supervised()]
+		if _, err := fmt.Print(xflag.Explain(r.choices, base, r.defaults.Beneath(r.given()))); err != nil || !r.line.DryRun {
+			return proc.Status{}, err
+		}
+	}
+	if r.plan.Guard == settings.Off {
+		return r.untouched("guard is off")
+	}
+	return r.guarded()
+}
+
+func (r *request) given() slurmopt.Flags {
+	return slices.Concat(slurmopt.FromEnvironment(slurmopt.Srun, r.env.Lookup), r.line.Slurm.Flags())
+}
+
+func (r *request) decide() (err error) {
+	if r.plan.Supervised() {
+		err = r.inherit()
+	} else {
+		r.choices, r.defaults, err = r.policy.Decide(r.line)
+	}
+	r.plan.Settings = r.choices.Settings
+	r.plan.Daemon = r.plan.Daemon || r.choices.Origin("daemon") == "" &&
+		slices.ContainsFunc(r.line.Set, func(a settings.Assignment) bool { return a.Name == "ready-command" && a.Value != "" })
+	if r.choices.Origin("daemon") != "" && !r.plan.Daemon {
+		r.plan.DaemonCommands = nil
+	}
+	return err
+}
+
+// inherit takes the settings that were frozen when the job was submitted.
+func (r *request) inherit() error {
+	r.choices = settings.Choices{Settings: r.plan.Settings}
+	// The job inherits the variable, and its flags had the last word over that value.
+	if text := r.env.Get(settings.OptionsVariable); text != r.plan.Job.Options {
+		options, err := settings.ParseOptions(text, true)
+		if err != nil {
+			return err
+		}
+		r.choices = r.choices.Apply(options...)
+	}
+	r.choices = r.choices.Apply(r.line.Set...)
+	words, err := shlex.Split(r.plan.Job.SrunFlags)
+	for _, word := range words {
+		name, value, attached := strings.Cut(strings.TrimPrefix(word, "--"), "=")
+		r.defaults = append(r.defaults, slurmopt.Flag{Name: name, Value: value, HasValue: attached})
+	}
+	return err
+}
+
+func (r *request) guarded() (proc.Status, error) {
+	inAllocation := r.given().Has("jobid")
+	if r.plan.Daemon && !inAllocation && !r.line.DryRun {
+		return proc.Status{}, errors.New("a daemon would die with this step's own allocation: start it inside salloc or a batch job")
+	}
+	if why := r.obstacle(); why != "" {
+		if r.plan.Daemon {
+			return proc.Status{}, errors.New("this step cannot be a daemon step, because " + why)
+		}
+		return r.untouched(why)
+	}
+	daemon := r.plan.Acts() && (inAllocation || r.plan.Daemon) && rewrite.IsDaemon(r.line.Slurm, r.plan)
+	if !inAllocation && rewrite.IsDaemon(r.line.Slurm, r.plan) {
+		say.Note("what this command starts will die with it: start daemons inside salloc or a batch job")
+	}
+	if daemon {
+		r.plan.Step.Token = link.NewName()
+		if r.line.DryRun {
+			r.plan.Step.Token = "TOKEN"
+		}
+	}
+	// At a terminal srun must be the process that the keys reach, and a person can try again.
+	_, ownCode := r.env.Lookup("SLURM_EXIT_ERROR")
+	r.plan.Step.OurExitCode = r.plan.Acts() && inAllocation && !ownCode && (daemon || !proc.HasTerminal())
+
+	step := rewrite.Tasks(r.line.Slurm, r.plan, r.defaults, r.env.Lookup)
+	switch env := r.env.With(step.Env...); {
+	case r.line.DryRun:
+		_, err := fmt.Print(step.String())
+		return proc.Status{}, err
+	case r.missing != nil:
+		return proc.Status{}, r.missing
+	case daemon:
+		return startKeeper(r.srun, step.Args, env, r.given().Value("input"))
+	case r.plan.Step.OurExitCode:
+		return relayTo(launch{r.srun, step.Args, env, r.plan})
+	default:
+		return proc.Status{}, r.srun.Exec(step.Args, env)
+	}
+}
+
+// obstacle says why the tasks cannot be guarded. Otherwise it completes the plan.
+func (r *request) obstacle() string {
+	if why := rewrite.Obstacle(r.line.Slurm, r.env.Lookup); why != "" {
+		return why
+	}
+	if _, err := os.Stat(templates.Bash); err != nil {
+		return "this machine has no " + templates.Bash
+	}
+	if !r.plan.Supervised() {
+		var err error
+		dir := filepath.Dir(r.srun.Path)
+		if r.plan.Install, err = r.policy.Locate(dir); err != nil {
+			say.Note("the step runs without the guard: " + err.Error())
+			return err.Error()
+		}
+		r.plan.Site = slurm.ReadSite(r.env, dir)
+	}
+	if _, set := r.env.Lookup("SLURM_TEST_EXEC"); (set || r.plan.Site.TestExec) && !r.resolveCommands() {
+		return "srun will not find its command"
+	}
+	return ""
+}
+
+// resolveCommands finds each program here rather than on the nodes, as srun does with test_exec.
+func (r *request) resolveCommands() bool {
+	cwd, _ := syscall.Getwd() // without one, only PATH is left to search
+	line := r.line.Slurm
+	for _, c := range line.Components {
+		if c.Operand == c.End {
+			continue
+		}
+		path := proc.Search(line.Args[c.Operand], cwd, append(filepath.SplitList(r.env.Get("PATH")), cwd)...)
+		if c.Flags.Has("chdir") && !filepath.IsAbs(line.Args[c.Operand]) || syscall.Access(path, 1) != nil {
+			return false
+		}
+		line.Args[c.Operand] = path
+	}
+	return true
+}
+
+func (r *request) untouched(why string) (proc.Status, error) {
+	switch {
+	case r.line.DryRun || r.line.Explain:
+		_, err := fmt.Printf("# untouched: %s\n%s\n", why, shell.Join(append([]string{"srun"}, r.line.Slurm.Args...)))
+		return proc.Status{}, err
+	case r.missing != nil:
+		return proc.Status{}, r.missing
+	}
+	args := r.line.Slurm.Args
+	// The policy's flags do not depend on the guard, but an MPI launcher knows best.
+	if r.plan.Acts() && len(r.line.Slurm.Components) == 1 && !rewrite.IsMPILaunch(r.line.Slurm) {
+		args = slices.Concat(r.defaults.Beneath(r.given()).Words(), args)
+	}
+	if r.plan.Supervised() && !r.line.Slurm.Informs() {
+		launch{plan: r.plan, env: r.env}.tell(link.Launched)
+	}
+	return proc.Status{}, r.srun.Exec(args, r.env)
+}
