@@ -1,0 +1,156 @@
+package submit
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"xbatch/internal/proc"
+	"xbatch/internal/slurm"
+	"xbatch/internal/slurmopt"
+	"xbatch/rewrite"
+)
+
+// ErrUnfit means that nothing was submitted, and that the user's own script may still be.
+var ErrUnfit = errors.New("the generated script cannot be submitted")
+
+const (
+	timedOut = "sbatch: error: Batch job submission failed: Socket timed out on send/recv operation\n"
+	tooLong  = "Pathname of a file, directory or other parameter too long"
+)
+
+// Submission is a generated script on its way to sbatch.
+type Submission struct {
+	Sbatch    slurm.Program
+	Line      slurmopt.Line
+	Given     slurmopt.Flags
+	Source    Source
+	Generated []byte
+	Env       proc.Env
+
+	signals chan os.Signal
+}
+
+// Run submits the script, and returns how to end as sbatch would have.
+func (s Submission) Run() (proc.Status, error) {
+	// We outlive sbatch, to clean up and to end as it did.
+	s.signals = make(chan os.Signal, 8)
+	for _, sig := range []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
+		if !signal.Ignored(sig) {
+			signal.Notify(s.signals, sig)
+		}
+	}
+	st, err := newStage(s.Source, s.Generated)
+	if err != nil {
+		return proc.Status{}, fmt.Errorf("%w: no temporary directory takes it", ErrUnfit)
+	}
+	defer st.remove()
+	for again := false; ; again = true {
+		status, held, err := s.runSbatch(st)
+		switch {
+		case err != nil || held == "":
+			return status, err
+		case held != timedOut:
+			return status, fmt.Errorf("%w: Slurm finds it too long", ErrUnfit)
+		}
+		status, err = s.recoverJob(st)
+		if !errors.Is(err, errAbsent) || again {
+			if err != nil {
+				fmt.Fprint(os.Stderr, timedOut)
+			}
+			return status, err
+		}
+	}
+}
+
+// runSbatch relays what sbatch says, but holds back and returns a complaint that we can answer.
+func (s Submission) runSbatch(st *stage) (status proc.Status, held string, err error) {
+	var pipe [2]int
+	if err := unix.Pipe2(pipe[:], unix.O_CLOEXEC); err != nil {
+		return status, "", err
+	}
+	defer unix.Close(pipe[0])
+	files := []uintptr{0, 1, uintptr(pipe[1])}
+	if merged() { // callers parse the last word, so the order must hold
+		files[1] = files[2]
+	}
+	runtime.LockOSThread() // Pdeathsig is tied to the thread
+	defer runtime.UnlockOSThread()
+	pid, err := syscall.ForkExec(s.Sbatch.Path, s.Sbatch.Argv(rewrite.Args(s.Line, st.path)), &syscall.ProcAttr{
+		Env: s.Env.With(s.Sbatch.Trail), Files: files, Sys: &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL},
+	})
+	unix.Close(pipe[1])
+	if err != nil {
+		return status, "", fmt.Errorf("cannot run %s: %w", s.Sbatch.Path, err)
+	}
+	done := make(chan struct{})
+	defer close(done)
+	go func() {
+		for {
+			select {
+			case sig := <-s.signals:
+				proc.Send(pid, sig.(syscall.Signal))
+			case <-done:
+				return
+			}
+		}
+	}()
+	held = relay(childOutput{pipe[0], pid}, os.Stderr)
+	if status = proc.Wait(pid); status.OK() { // a wrapper has dealt with it
+		fmt.Fprint(os.Stderr, held)
+		held = ""
+	}
+	return status, held, nil
+}
+
+func merged() bool {
+	var out, errs unix.Stat_t
+	return unix.Fstat(1, &out) == nil && unix.Fstat(2, &errs) == nil && out.Dev == errs.Dev && out.Ino == errs.Ino
+}
+
+// relay copies without waiting for whole lines, since a wrapper may prompt. sbatch writes each
+// message in one piece.
+func relay(from io.Reader, to io.Writer) (held string) {
+	buffer := make([]byte, 16<<10)
+	for {
+		n, err := from.Read(buffer)
+		for line := range bytes.Lines(buffer[:n]) {
+			if string(line) == timedOut || bytes.Contains(line, []byte(tooLong)) {
+				held = string(line)
+			} else {
+				_, _ = to.Write(line) // the job does not depend on anyone reading this
+			}
+		}
+		if err != nil {
+			return held
+		}
+	}
+}
+
+// childOutput reads a pipe until its writer has ended, though something that it started may
+// hold the pipe open.
+type childOutput struct{ fd, pid int }
+
+func (c childOutput) Read(p []byte) (int, error) {
+	for ended := false; ; {
+		if ready, err := unix.Poll([]unix.PollFd{{Fd: int32(c.fd), Events: unix.POLLIN}}, 200); err == nil && ready > 0 {
+			if n, err := unix.Read(c.fd, p); n > 0 {
+				return n, nil
+			} else if !errors.Is(err, unix.EINTR) {
+				return 0, io.EOF
+			}
+		}
+		if ended {
+			return 0, io.EOF
+		}
+		var info unix.Siginfo
+		ended = unix.Waitid(unix.P_PID, c.pid, &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil) != nil || info.Signo != 0
+	}
+}
