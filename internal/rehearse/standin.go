@@ -1,0 +1,76 @@
+package rehearse
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"syscall"
+	"time"
+
+	"xbatch/internal/link"
+	"xbatch/internal/proc"
+	"xbatch/internal/slurmopt"
+)
+
+const socketVariable = "XBATCH_REHEARSAL"
+
+var commands = []string{"srun", "sbatch", "squeue", "scontrol", "scancel"}
+
+// Invoked reports whether this program was started as one of Slurm's commands in a rehearsal.
+func Invoked() bool {
+	return os.Getenv(socketVariable) != "" && slices.Contains(commands, filepath.Base(os.Args[0]))
+}
+
+// StandIn does as much of that command as a rehearsal needs.
+func StandIn() proc.Status {
+	var (
+		status proc.Status
+		err    error
+	)
+	switch name, args := filepath.Base(os.Args[0]), os.Args[1:]; name {
+	case "srun":
+		status, err = runTask(args)
+	case "sbatch":
+		fmt.Fprintln(os.Stderr, "rehearsal: sbatch submits nothing here")
+	default:
+		var reply string
+		reply, err = ask(name, args...)
+		fmt.Print(reply)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "rehearsal:", err)
+		return proc.Status{Code: 1}
+	}
+	return status
+}
+
+func ask(name string, args ...string) (string, error) {
+	return link.Call(os.Getenv(socketVariable), 5*time.Second, call, append([]string{name}, args...)...)
+}
+
+// runTask runs a step as one task.
+func runTask(args []string) (proc.Status, error) {
+	line, err := slurmopt.Scanner{Command: slurmopt.Srun}.ScanLine(args)
+	if err != nil || len(line.Operands()) == 0 {
+		return proc.Status{}, errors.Join(errors.New("srun needs a command, and knows no plugin's options here"), err)
+	}
+	signals, argv := make(chan os.Signal, 4), line.Operands()
+	signal.Notify(signals, syscall.SIGUSR1, syscall.SIGUSR2)
+	pid, err := syscall.ForkExec(proc.Search(argv[0], ".", filepath.SplitList(os.Getenv("PATH"))...), argv, &syscall.ProcAttr{
+		Env: proc.Env(os.Environ()).With("SLURM_STEP_ID=" + strconv.Itoa(os.Getpid())), Files: []uintptr{0, 1, 2}, Sys: &syscall.SysProcAttr{Setpgid: true},
+	})
+	if err != nil {
+		return proc.Status{}, fmt.Errorf("cannot run %s: %w", argv[0], err)
+	}
+	go func() {
+		for sig := range signals {
+			proc.Send(pid, sig.(syscall.Signal))
+		}
+	}()
+	_, err = ask("srun", strconv.Itoa(pid))
+	return proc.Status{Code: proc.Wait(pid).Number()}, err
+}
