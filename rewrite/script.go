@@ -31,14 +31,14 @@ func Script(r Request, p plan.Plan, flags slurmopt.Flags) []byte {
 	}
 	for i, line := range r.Header {
 		if i > 0 && strings.TrimSpace(line) != "" && !slurmopt.IsForeign(line) {
-			top.WriteString(line + "\n")
+			top.WriteString(comment(line))
 		}
 	}
 	code := launcher(r, p)
 	// The launcher may push a #PBS line beyond where sbatch looks. Then all of them move above
 	// it, and empty lines keep sbatch from reading any twice.
 	if len(r.foreign.Lines) > 0 && r.foreign.Depth+strings.Count(code, "\n")+1 > slurmopt.ForeignWindow {
-		top.WriteString(strings.Join(r.foreign.Lines, "\n") + "\n" + strings.Repeat("\n", slurmopt.ForeignWindow))
+		top.WriteString(comment(strings.Join(r.foreign.Lines, "\n")) + strings.Repeat("\n", slurmopt.ForeignWindow))
 	}
 	top.WriteString(code)
 	for _, line := range p.Lines() {
@@ -46,6 +46,10 @@ func Script(r Request, p plan.Plan, flags slurmopt.Flags) []byte {
 	}
 	return append([]byte(top.String()+lastLine), r.Script...)
 }
+
+// comment ends a copied line. The script's last may end in a carriage return, and sbatch refuses
+// one before a line break.
+func comment(line string) string { return strings.TrimRight(line, "\r") + "\n" }
 
 func launcher(r Request, p plan.Plan) string {
 	var unset []string

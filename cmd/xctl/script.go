@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -28,7 +30,7 @@ func readScript(path string, env proc.Env) (rewrite.Request, error) {
 	line, _ := scanner.ScanLine([]string{operand}) // it holds no option
 	source, err := submit.Read(line, env)
 	if err != nil {
-		return rewrite.Request{}, fmt.Errorf("%s: cannot read this script: %w", path, err)
+		return rewrite.Request{}, fmt.Errorf("%s: cannot read this script: %w", path, cmp.Or(errors.Unwrap(err), err))
 	}
 	return rewrite.Read(scanner, line, source.Script, env.Lookup)
 }

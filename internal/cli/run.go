@@ -14,22 +14,25 @@ import (
 )
 
 // Run is xrun.
-func Run(args []string, env proc.Env) proc.Status { return step.Run(args, env, stepPolicy{env}) }
+func Run(args []string, env proc.Env) proc.Status { return step.Run(args, env, StepPolicy{env}) }
 
-type stepPolicy struct{ env proc.Env }
+// StepPolicy decides for a step outside a guarded job.
+type StepPolicy struct{ Env proc.Env }
 
-func (s stepPolicy) Decide(line xflag.Line) (settings.Choices, slurmopt.Flags, error) {
+// Decide implements step.Policy.
+func (s StepPolicy) Decide(line xflag.Line) (settings.Choices, slurmopt.Flags, error) {
 	var given slurmopt.Flags
 	for name, variable := range map[string]string{"partition": "SLURM_JOB_PARTITION", "qos": "SLURM_JOB_QOS", "account": "SLURM_JOB_ACCOUNT"} {
-		given = append(given, slurmopt.Flag{Name: name, Value: s.env.Get(variable)}) // of the allocation, if any
+		given = append(given, slurmopt.Flag{Name: name, Value: s.Env.Get(variable)}) // of the allocation, if any
 	}
-	given = slices.Concat(given, slurmopt.FromEnvironment(slurmopt.Srun, s.env.Lookup), line.Slurm.Components[0].Flags)
+	given = slices.Concat(given, slurmopt.FromEnvironment(slurmopt.Srun, s.Env.Lookup), line.Slurm.Components[0].Flags)
 	command, name := line.Slurm.Operands(), ""
 	if len(command) > 0 {
 		name = filepath.Base(command[0])
 	}
-	d, err := Decide(requestFor(given, name, []byte(shell.Join(command))), Layers{Flags: line.Set, Step: true}, s.env)
+	d, err := Decide(requestFor(given, name, []byte(shell.Join(command))), Layers{Flags: line.Set, Step: true}, s.Env)
 	return d.Choices, d.Flags[slurmopt.Srun], err
 }
 
-func (s stepPolicy) Locate(slurmDir string) (plan.Install, error) { return Locate(s.env, slurmDir) }
+// Locate implements step.Policy.
+func (s StepPolicy) Locate(slurmDir string) (plan.Install, error) { return Locate(s.Env, slurmDir) }

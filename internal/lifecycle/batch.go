@@ -86,7 +86,9 @@ func (b Batch) Step(now time.Time, e Event) (Batch, []Action) {
 	case Delivered:
 		b.delivered(e)
 	case Progressed:
-		b.save.progress = e
+		if b.save.cause != "" { // or the limit has been extended since
+			b.save.progress = e
+		}
 	case CommandFailed:
 		b.commandFailed(e.Err)
 	case StepEnded:
@@ -207,7 +209,7 @@ func (b *Batch) stop(s slurm.Status, toEveryone bool) {
 	case requeued:
 		cause = record.Requeue
 	}
-	if !b.fate.requeuing {
+	if !b.fate.announced || !requeued {
 		b.say(record.Stopped, cause, "the job is ending because "+cause.Phrase())
 	}
 	if b.phase == concluding {

@@ -238,6 +238,9 @@ func (t *Task) delivered(e Delivered) {
 }
 
 func (t *Task) progressed(e Progressed) {
+	if !t.checkpoint.told { // the warning has expired
+		return
+	}
 	t.checkpoint.progress = e
 	if e.Ended > 0 && e.Left == 0 && !t.checkpoint.thawed {
 		t.checkpoint.thawed = true

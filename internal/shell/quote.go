@@ -10,8 +10,9 @@ func Quote(text string) string {
 	if text != "" && strings.Trim(text, plain) == "" {
 		return text
 	}
-	// The empty quotes keep a "#" off the start of a line, where sbatch would read a directive.
-	return "'" + strings.NewReplacer("'", `'\''`, "\n#", "\n''#", "\r\n", "\r''\n''").Replace(text) + "'"
+	// The empty quotes keep the text off the start of a line, where it could pass for a directive
+	// or one of our marks.
+	return "'" + strings.NewReplacer("'", `'\''`, "\n", "''\n''").Replace(text) + "'"
 }
 
 const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=%@:,./"

@@ -20,8 +20,8 @@ func TimeLimit(value string) time.Duration {
 	}
 	var limit time.Duration
 	for i, field := range strings.Split(strings.Replace(value, "-", ":", 1), ":") {
-		n, err := strconv.ParseUint(field, 10, 16)
-		if err != nil || i == len(units) {
+		n, err := strconv.ParseUint(field, 10, 24)
+		if err != nil || i == len(units) || n > uint64(100*365*day/units[i]) {
 			return 0
 		}
 		limit += time.Duration(n) * units[i]

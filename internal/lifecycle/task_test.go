@@ -1,0 +1,90 @@
+package lifecycle
+
+import (
+	"errors"
+	"syscall"
+	"testing"
+	"time"
+
+	"xbatch/internal/plan"
+	"xbatch/internal/proc"
+)
+
+func TestTask(t *testing.T) {
+	var (
+		start    = beat{Started{}, "Launch"}
+		usr1     = Signalled{Signal: syscall.SIGUSR1}
+		detached = Ended{Leftovers: true}
+		told     = beat{toldOne, "Report 62, Say checkpoint, SetTimer expiry 2m15s"}
+		alone    = func(p *plan.Plan) { p.Job = plan.Job{} }
+		daemon   = func(p *plan.Plan) { p.Step.Token = "token" }
+	)
+	for _, c := range []struct {
+		name, flags string
+		change      func(*plan.Plan)
+		beats       []beat
+	}{
+		{"a healthy task leaves its children to Slurm", "", nil, []beat{start, {usr1, "Forward USR1"}, {warning, "Forward WINCH"}, {detached, "Exit 0"}}},
+		{"one that dies of TERM costs no request", "", nil, []beat{start, {sigterm, "Forward TERM, SetTimer clock 200ms"}, {exited(143), "Exit 143"}}},
+		{"the final TERM", "", nil, []beat{
+			start, {sigterm, "Forward TERM, SetTimer clock 200ms"}, {sigterm, ""}, {Rang{Clock}, "Ask"}, {cancelled, "Teardown 28s top"},
+			{sigterm, ""}, {exited(137), ""}, {Cleared{Killed: []string{"x"}}, "Say note, Exit 137"},
+		}},
+		{"a shell dies of it before its program", "", nil, []beat{
+			start, {sigterm, "Forward TERM, SetTimer clock 200ms"}, {detached, "Ask"}, {cancelled, "Teardown 28s top"},
+		}},
+		{"a grace TERM starts no clock", "", nil, []beat{
+			start, {sigterm, "Forward TERM, SetTimer clock 200ms"}, {Rang{Clock}, "Ask"}, {preempted, ""}, {sigterm, "Forward TERM, SetTimer clock 200ms"},
+		}},
+		{"a second TERM during the question is not lost", "", nil, []beat{
+			start, {sigterm, "Forward TERM, SetTimer clock 200ms"}, {Rang{Clock}, "Ask"}, {sigterm, ""}, {runs, "Forward TERM, SetTimer clock 200ms"},
+		}},
+		{"where Slurm signals everyone", "--on-preempt=continue", func(p *plan.Plan) { p.Site.SignalsAll = true }, []beat{
+			start, {usr1, ""}, {sigterm, "SetTimer clock 200ms"}, {Rang{Clock}, "Ask"}, {requeued, "Teardown 5s all"},
+		}},
+		{"continue holds only Slurm's TERM", "--on-preempt=continue", nil, []beat{
+			start, {sigterm, "Ask"}, {runs, "Forward TERM"}, {sigterm, "Ask"}, {preempted, "Say preempt"},
+			{sigterm, "Ask"}, {preempted, "Forward TERM"}, {sigterm, "Ask"}, {requeued, "Teardown 28s"},
+		}},
+		{"a step that began in the grace time has had no TERM of Slurm's", "--on-preempt=continue", nil, []beat{
+			{10 * time.Second, ""}, start, {sigterm, "Ask"}, {preempted, "Forward TERM"},
+		}},
+		{"without an answer TERM is passed on", "--on-preempt=continue", nil, []beat{start, {sigterm, "Ask"}, {away, "Forward TERM"}}},
+		{"checkpoint, below a shell", "--on-preempt=checkpoint", nil, []beat{
+			start, {sigterm, "Ask"}, {preempted, "SetTimer gate 5s"}, {warning, "Deliver"}, told, {warning, ""}, {usr1, ""}, {Rang{Gate}, ""},
+			{sigterm, "Ask"}, {preempted, "SetTimer gate 5s"}, {oneDone, "Thaw stop"}, {exited(143), ""}, {Reported{}, "Exit 0"},
+		}},
+		{"the batch guard falls back on stop", "--on-preempt=checkpoint", nil, []beat{
+			start, {warning, "Deliver"}, {Delivered{}, ""}, {sigterm, "Ask"}, {preempted, "Forward TERM"},
+		}},
+		{"the listening step has failed", "--on-preempt=checkpoint", nil, []beat{start, {sigterm, "Ask"}, {preempted, "SetTimer gate 5s"}, {Rang{Gate}, "Report 60"}}},
+		{"the script's trap was first", "--on-timeout=requeue", nil, []beat{start, {usr1, "Forward USR1"}, {warning, "Report 62"}}},
+		{"a warning expires", "--on-timeout=requeue", nil, []beat{
+			start, {warning, "Deliver"}, told, {Reported{}, ""}, {Rang{Expiry}, "Thaw"}, {warning, "Deliver"},
+		}},
+		{"alone, saved work does not exit 0", "--on-preempt=checkpoint", alone, []beat{
+			start, {sigterm, "Ask"}, {preempted, "Deliver"}, {toldOne, "Say checkpoint, SetTimer expiry 2m15s"}, {oneDone, "Thaw stop"}, {ok, "Exit 85"},
+		}},
+		{"OOM waits for its receipt", "", nil, []beat{
+			start, {OOMKilled{}, "Say oom oom, Report 61, SetTimer reports 5s, Teardown 3s"}, {ok, ""}, {Cleared{}, ""}, {Reported{}, ""}, {Signalled{Signal: Abort}, "Exit 137"},
+		}},
+		{"OOM elsewhere", "", nil, []beat{start, {Signalled{Signal: Abort}, "Teardown 3s"}, {OOMKilled{}, ""}, {ok, ""}, {Cleared{}, "Exit 137"}}},
+		{"a daemon", "", daemon, []beat{
+			start, {detached, "Release 0"}, {Died{}, ""}, {Died{Status: proc.Status{Code: 1}}, "Say note"}, {Dismissed{}, "Teardown 28s"}, {Died{Last: true}, ""}, {Cleared{}, "Exit 0"},
+		}},
+		{"the last daemon dies", "", daemon, []beat{start, {detached, "Release 0"}, {Died{Last: true}, "Say note, Exit 0"}}},
+		{"a launcher fails", "", daemon, []beat{start, {Ended{proc.Status{Code: 3}, true}, "Release 3, Teardown 3s"}, {Cleared{}, "Exit 3"}}},
+		{"a daemon becomes ready", "--ready-command=x", daemon, []beat{{Started{}, "Launch, Probe"}, {detached, ""}, {Probed{}, "Release 0"}}},
+		{"a daemon never does", "--ready-command=x", daemon, []beat{
+			{Started{}, "Launch, Probe"}, {Probed{errors.New("no")}, "Say note, Release 124, Teardown 3s"}, {exited(143), ""}, {Cleared{}, "Exit 124"},
+		}},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			p := planWith(t, c.flags)
+			if c.change != nil {
+				c.change(&p)
+			}
+			play(t, NewTask(p, Where{First: true}, Memory{}), c.beats, nil)
+		})
+	}
+}

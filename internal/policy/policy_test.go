@@ -1,0 +1,208 @@
+package policy
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"xbatch/internal/settings"
+	"xbatch/internal/slurmopt"
+	"xbatch/internal/ui"
+)
+
+func outcome(p Policy, r Request) string {
+	var words []string
+	o := p.Apply(r)
+	c := settings.Choices{Settings: settings.Default()}.Apply(o.Set...)
+	for _, d := range settings.All {
+		if value := d.Get(c.Settings); value != d.Get(settings.Default()) && !d.IsList() {
+			words = append(words, d.Name+"="+value)
+		}
+	}
+	return strings.Join(append(words, o.Flags[slurmopt.Sbatch].Words()...), " ")
+}
+
+func parse(t *testing.T, text string) Policy {
+	t.Helper()
+	p, err := Parse(File{"p.toml", []byte(text)})
+	if err != nil {
+		t.Fatalf("%q: %v", text, err)
+	}
+	return p
+}
+
+func TestMatch(t *testing.T) {
+	p := parse(t, `
+default-partition = "low"
+[[rule]]
+match  = { partition = ["low", "scav*"] }
+set    = { on-preempt = "continue" }
+sbatch = "--mem=1G -t5"
+[[rule]]
+match  = { partition = "low", array = true, user = "a*" }
+set    = { on-preempt = "checkpoint" }
+sbatch = "--mem-per-cpu=2G"
+[[rule]]
+match = { script = '(?m)^train ', account = "ml", qos = "*", job-name = "run?" }
+set   = { max-restarts = 1 }
+`)
+	for _, c := range []struct {
+		request Request
+		want    string
+	}{
+		{Request{Partition: "main"}, ""},
+		{Request{}, "on-preempt=continue --mem=1G --time=5"},
+		{Request{Partition: "main,scavenge"}, "on-preempt=continue --mem=1G --time=5"},
+		{Request{Array: true, User: "bo"}, "on-preempt=continue --mem=1G --time=5"},
+		{Request{Array: true, User: "al"}, "on-preempt=checkpoint --time=5 --mem-per-cpu=2G"},
+		{Request{Partition: "x", Account: "ml", JobName: "run1", Script: []byte("a\ntrain b")}, "max-restarts=1"},
+		{Request{Partition: "x", Account: "ml", JobName: "run1", Script: []byte("a train b")}, ""},
+	} {
+		if got := outcome(p, c.request); got != c.want {
+			t.Errorf("%+v: got %q, want %q", c.request, got, c.want)
+		}
+	}
+}
+
+func TestEverySpellingReadsAlike(t *testing.T) {
+	const clean = "[[rule]]\nmatch = { partition = \"low\" }\nset = { on-oom = \"warn\", max-restarts = 3 }\n"
+	for _, text := range []string{
+		clean, "\ufeff" + clean, strings.ReplaceAll(clean, "\n", "\r\n"), strings.TrimSpace(clean), strings.ReplaceAll(clean, "\n", " \t\n\n"),
+		strings.NewReplacer("warn", " Warn ", "rule", "Rule", "on-oom", "ON-OOM", "3", `"3"`, "low", " low").Replace(clean),
+		"[[rule]]\nmatch.partition = ['low']\n[rule.set]\non-oom = 'warn'\nmax-restarts = 3\n",
+		`rule = [{ match.partition = "low", set = { on-oom = "warn", max-restarts = 3 } }]`,
+	} {
+		if got := outcome(parse(t, text), Request{Partition: "low"}); got != "on-oom=warn max-restarts=3" {
+			t.Errorf("%q: got %q", text, got)
+		}
+	}
+}
+
+func TestFaults(t *testing.T) {
+	for text, want := range map[string][]string{
+		"[[rule]]\n[[rule]]\nset = { on-om = 1, on-oom = \"wran\", warn-before = 5 }": {
+			`3:9: unknown key "on-om"; did you mean on-oom?`, `3:29: on-oom: "wran" is not one of abort, warn, retry; did you mean warn?`, `3:51: warn-before: "5" has no unit`,
+		},
+		"[[rules]]\nname = 'a'\nset = {}":                 {`1:3: unknown key "rules"; did you mean rule?`},
+		"[rule]\nname = 'a'":                              {"1:2: start each rule with [[rule]]"},
+		"on-oom = 'warn'":                                 {`1:1: unknown key "on-oom"; a setting goes in a [[rule]]`},
+		"[[rule]]\nmatch = 'low'":                         {"2:9: match takes a table"},
+		"[[rule]]\nmatch = { partiton = 'a', qos = '[' }": {"2:11: unknown key \"partiton\"; did you mean partition?", "2:33: qos: \"[\" is not a pattern"},
+		"[[rule]]\nmatch.script = '('":                    {"2:16: script: error parsing regexp"},
+		"[[rule]]\nmatch.script = \"a\\.b\"":              {"write a regular expression in 'single quotes'"},
+		"[[rule]]\nset.on-oom = ['warn']":                 {"2:5: on-oom takes one value"},
+		"[[rule]]\nset.guard = 'on'\nset.Guard = 'off'":   {"3:5: guard is given twice"},
+		"[[rule]]\nset.daemon = true":                     {"daemon is for one step"},
+		"[[rule]]\nset.on-oom = warn":                     {"2:14: "},
+		"[[rule]]\nname = “a”":                            {"2:8: TOML has no curly quotes"},
+		"[[rule]]\nsbatch = '--mail-typ3=END'":            {"2:10: sbatch: sbatch has no option --mail-typ3; did you mean --mail-type?"},
+		"[[rule]]\nsbatch = '--plugin value'":             {`"value" belongs to no option`},
+		"[[rule]]\nsbatch = '--x-on-oom=warn'":            {"settings go in set"},
+		"[[rule]]\ndefault-partition = 'a'":               {"2:1: default-partition is not part of a rule"},
+		"\xff\xfe[\x00":                                   {"1:1: the file is in UTF-16"},
+		"# caf\xe9\n":                                     {"1:6: this is not UTF-8"},
+		"a = " + strings.Repeat("{a=[", 200000):           {"p.toml:1:"},
+	} {
+		_, err := Parse(File{"p.toml", []byte(text)})
+		faults := ui.Faults(err)
+		if len(faults) != len(want) {
+			t.Errorf("%.80q: got %v, want %q", text, faults, want)
+			continue
+		}
+		for i, fault := range faults {
+			if !strings.Contains(fault.Error(), want[i]) {
+				t.Errorf("%.80q: got %q, want %q", text, fault, want[i])
+			}
+		}
+	}
+}
+
+func TestLayers(t *testing.T) {
+	site, user := t.TempDir(), t.TempDir()
+	write := func(dir, name, set string) {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte("[[rule]]\nset = { "+set+" }"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	write(site, "90-late.toml", "max-restarts = 1, on-oom = 'warn'")
+	write(site, "50-replaced.toml", "on-timeout = 'requeue'")
+	write(site, "20-preemptible.toml", "")
+	write(user, "10-early.TOML", "max-restarts = 2")
+	write(user, "50-replaced.toml", "warn-before = '1m'")
+	write(user, ".#lock.toml", "broken")
+	write(user, "old.toml.bak", "broken")
+	p, err := Load([]string{site, "/no/such/place"}, user)
+	if got := outcome(p, Request{Partition: "preempt"}); err != nil || got != "on-oom=warn warn-before=1m max-restarts=2" {
+		t.Errorf("got %q, %v", got, err)
+	}
+
+	if err := os.Symlink("/dev/zero", filepath.Join(site, "endless.toml")); err != nil {
+		t.Fatal(err)
+	}
+	_, err = Load([]string{site}, "relative:/no/such/place")
+	for _, want := range []string{"1 MiB at most", "is a relative path", "/no/such/place: cannot read"} {
+		if !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%q is not in %v", want, err)
+		}
+	}
+}
+
+func TestShipped(t *testing.T) {
+	p, err := Load(nil, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct{ partition, script, want string }{
+		{"main", "python train.py --observer", ""},
+		{"preemptible", "", "on-preempt=checkpoint"},
+		{"main", "jupyter lab --no-browser", "on-oom=warn"},
+		{"main", "python -m distributed.cli.dask_worker tcp://x", "on-oom=warn"},
+		{"scavenge", "NXF_CHDIR=/work", "max-restarts=0"},
+		{"scavenge", "python -m snakemake --slurm-jobstep", "max-restarts=0"},
+		{"main", "python -m submitit.core._submit", "on-preempt=checkpoint checkpoint-signal=USR2 max-restarts=0 stop-timeout=5s"},
+	} {
+		if got := outcome(p, Request{Partition: c.partition, Script: []byte(c.script)}); got != c.want {
+			t.Errorf("%+v: got %q", c, got)
+		}
+	}
+}
+
+// Every example in the site's file must work once its comment marks are gone.
+func TestSiteExamples(t *testing.T) {
+	text, err := os.ReadFile("../../share/xbatch/site.toml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := parse(t, regexp.MustCompile(`(?m)^# (\[\[|[a-z-]+ +=)`).ReplaceAllString(string(text), "$1"))
+	if got := outcome(p, Request{Partition: "low"}); got != "guard=observe on-preempt=checkpoint --mail-type=REQUEUE" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	for _, seed := range []string{"[[rule]]\nset = { filters = ['a', [1]] }", "rule = [{}, 1]", "[rule.set.a.b]\nc = 1979-05-27", "\ufeff= \"", "[[rule]]\nsrun = '-'"} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		p, err := Parse(File{"p.toml", data})
+		for _, fault := range ui.Faults(err) {
+			if !regexp.MustCompile(`^p\.toml:\d+:\d+: `).MatchString(fault.Error()) {
+				t.Fatalf("%q has no position", fault)
+			}
+		}
+		outcome(p, Request{})
+	})
+}
+
+func FuzzSearch(f *testing.F) {
+	f.Add(`a(b|c+)\bd?`, []byte("xacc d"))
+	f.Add(`(?i)é|\x{fffd}`, []byte("\xff"))
+	f.Fuzz(func(t *testing.T, pattern string, script []byte) {
+		if re, err := regexp.Compile(pattern); err == nil && search(re, script) != re.Match(script) {
+			t.Fatalf("%q on %q", pattern, script)
+		}
+	})
+}

@@ -1,0 +1,85 @@
+package settings
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+func TestValues(t *testing.T) {
+	for _, c := range []struct{ name, text, want string }{
+		{"on-oom", " WARN ", "warn"},
+		{"on-oom", "wran", "did you mean warn?"},
+		{"on-timeout", "", "is not one of stop, checkpoint, requeue"},
+		{"warn-before", "90s", "1m30s"},
+		{"warn-before", "1H 30M", "1h30m"},
+		{"warn-before", "02:00:00", "2h"},
+		{"warn-before", "90", "has no unit: write 90s for seconds or 90m for minutes"},
+		{"warn-before", "5:00", "is not a duration"},
+		{"warn-before", "-1s", "must be more than zero"},
+		{"stop-timeout", "Auto", "auto"},
+		{"checkpoint-signal", "sigusr2", "USR2"},
+		{"checkpoint-signal", "10", "USR1"},
+		{"checkpoint-signal", "40", "40"},
+		{"checkpoint-signal", "KILL", "no program can catch KILL"},
+		{"checkpoint-signal", "99", "is not a signal"},
+		{"max-mem", "2048", "2G"},
+		{"max-mem", "1.5 GiB", "1536M"},
+		{"max-mem", "64gb", "64G"},
+		{"max-mem", "100B", "is not an amount of memory"},
+		{"max-mem", "NaN", "is not an amount of memory"},
+		{"max-restarts", "-1", "is not a whole number"},
+		{"daemon", "Yes", "true"},
+		{"filters", `a, b\,c,,`, `a,b\,c`},
+		{"filters", "a[", "is not a pattern"},
+	} {
+		d, _ := Find(c.name)
+		var s Settings
+		if err := d.Bind(&s).Set(c.text); err != nil && !strings.Contains(err.Error(), c.want) || err == nil && d.Get(s) != c.want {
+			t.Errorf("%s=%q: got %q, %v; want %q", c.name, c.text, d.Get(s), err, c.want)
+		}
+	}
+}
+
+func TestListsCanBeExtended(t *testing.T) {
+	c := Choices{}.Apply(Assignment{"filters", "a,b", "one"}, Assignment{"filters", "z,...", "two"})
+	if got := fmt.Sprint(c.Filters, " ", c.Origin("filters")); got != "[z a b] two" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestDirectives(t *testing.T) {
+	set, err := ParseDirectives("job.sh", []string{
+		"#!/bin/sh", "#XBATCH --on-oom warn --x-Max-Restarts=3 # why not", "#XBATCH\t--shell-traps", "#XBATCHED by hand",
+		"#XBATCH --on-om=warn –guard=off", "#XBATCH --daemon --max-mem", "#XBATCH --ready-command='open",
+	})
+	if got, want := fmt.Sprint(set), "[{on-oom warn job.sh:2:9} {max-restarts 3 job.sh:2:23} {shell-traps true job.sh:3:9}]"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+	for _, want := range []string{
+		`job.sh:5:9: there is no setting "on-om"; did you mean on-oom?`, `job.sh:5:22: "–guard=off" is not a flag`,
+		"job.sh:6:9: daemon is for one step", "job.sh:6:18: max-mem needs a value", "job.sh:7:1: a quote is never closed",
+	} {
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q is not in:\n%v", want, err)
+		}
+	}
+}
+
+// Whatever a setting accepts, it spells so that it reads back the same.
+func FuzzValues(f *testing.F) {
+	for _, seed := range []string{"1h", "usr1", `a\,b,...`, "1.5G", "true", "00:00:01", "\xff", `a\`} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		for _, d := range All {
+			var first, second Settings
+			if d.Bind(&first).Set(text) != nil {
+				continue
+			}
+			if err := d.Bind(&second).Set(d.Get(first)); err != nil || d.Get(second) != d.Get(first) {
+				t.Fatalf("%s=%q became %q and then %q, %v", d.Name, text, d.Get(first), d.Get(second), err)
+			}
+		}
+	})
+}

@@ -1,0 +1,55 @@
+package why
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"xbatch/internal/record"
+)
+
+func TestFromAccounting(t *testing.T) {
+	var reports []Report
+	for _, f := range fromAccounting(`7_1|OUT_OF_MEMORY|0:125|100|200|4Gc|01:00:00|a|b
+7_2|CANCELLED by 1000|0:0|100|200|4G|01:00:00|a
+7_3|TIMEOUT|0:0|100|200|4G|01:00:00|a
+7_4|TIMEOUT|0:0|100|200|4G|01:00:00|a
+7_5|NODE_FAIL|1:0|100|200|4G|01:00:00|a
+7_[6-9]|PENDING|0:0|Unknown|Unknown|4G|01:00:00|a
+`) {
+		reports = append(reports, Explain(f.Job, f, nil))
+	}
+	text := Text("7", reports)
+	for _, want := range []string{
+		"tasks 3-4: it reached its time limit of 01:00:00", "task 1: it ran out of memory", "--mem-per-cpu=8G",
+		"task 2: it was cancelled", "task 5: one of its nodes failed", "tasks 6-9: it is waiting",
+	} {
+		if !strings.Contains(text, want) {
+			t.Errorf("%q is not in:\n%s", want, text)
+		}
+	}
+}
+
+func TestCause(t *testing.T) {
+	now := time.Now()
+	e := func(attempt int, kind record.Kind, cause record.Cause) record.Event {
+		return record.Event{Attempt: attempt, Kind: kind, Cause: cause, Time: now}
+	}
+	oom := e(1, record.OutOfMemory, record.Memory)
+	for name, c := range map[string]struct {
+		facts  Facts
+		events []record.Event
+		want   string
+	}{
+		"a step's kill shows as FAILED":  {Facts{State: "FAILED", Status: 137}, []record.Event{oom}, "oom"},
+		"a kill that stopped nothing":    {Facts{State: "FAILED", Status: 1}, []record.Event{e(1, record.OutOfMemory, "")}, "failed"},
+		"an earlier attempt's kill":      {Facts{State: "COMPLETED", Restarts: 1}, []record.Event{oom}, "completed"},
+		"an older job with the same id":  {Facts{State: "COMPLETED", Start: now.Add(time.Hour)}, []record.Event{oom}, "completed"},
+		"the record alone, of a timeout": {Facts{}, []record.Event{e(1, record.Stopped, record.Timeout)}, "timeout"},
+		"the record alone, of a restart": {Facts{}, []record.Event{oom, e(2, record.Started, record.Memory)}, "unknown"},
+	} {
+		if got := Explain("7", c.facts, c.events); got.Cause != c.want {
+			t.Errorf("%s: got %+v", name, got)
+		}
+	}
+}
