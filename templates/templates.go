@@ -3,7 +3,7 @@
 package templates
 
 import (
-	_ "embed" // for go:embed
+	"embed"
 	"strings"
 
 	"xbatch/internal/shell"
@@ -20,10 +20,10 @@ var (
 	shim string
 	//go:embed path.sh
 	path string
-	//go:embed prelude.bash
-	bashPrelude string
-	//go:embed prelude.sh
-	dashPrelude string
+	//go:embed gate-dash.sh
+	dashGate string
+	//go:embed gate*.bash
+	bashGate embed.FS
 )
 
 // Bash runs every launcher. With -p it keeps exported functions without importing them, and
@@ -44,10 +44,18 @@ func Path() string { return code(path) }
 
 // Traps is the part of the prelude that stops a script, for bash or else for dash.
 func Traps(forBash bool) string {
-	if forBash {
-		return code(bashPrelude)
+	if !forBash {
+		return code(dashGate)
 	}
-	return code(dashPrelude)
+	read := func(name string) string {
+		text, _ := bashGate.ReadFile(name) // it is embedded
+		return code(string(text))
+	}
+	var parts string
+	for _, part := range []string{"check", "look", "adapt", "repeat"} {
+		parts += Assign(part, strings.TrimSpace(read("gate-"+part+".bash")))
+	}
+	return parts + read("gate.bash")
 }
 
 // Assign spells the assignment of a template's variable.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -96,17 +97,30 @@ func (b *batch) prelude(w *workspace, language string, script []byte) string {
 	if b.counter != nil && b.plan.OnOOM != settings.Warn {
 		counter = b.counter.Path
 	}
-	// The trap would write into BASH_XTRACEFD, and interrupt dash when it opens a FIFO.
-	target, _ := filepath.EvalSymlinks(w.interpreter[0])
-	isBash := language == "bash" || filepath.Base(target) == "bash"
-	withDash := !bytes.Contains(script, []byte("mkfifo")) && (filepath.Base(target) == "dash" || language == "dash")
+	if language == "sh" {
+		target, _ := filepath.EvalSymlinks("/bin/sh") // an unknown shell gets no trap
+		language = filepath.Base(target)
+	}
 	self, err := os.Executable()
-	if w.gated = b.plan.Gated() && err == nil && (withDash || isBash && !bytes.Contains(script, []byte("BASH_XTRACEFD"))); !w.gated {
+	if w.gated = b.plan.Gated() && err == nil && bearsTraps(language, script); !w.gated {
 		return text
 	}
 	return text + templates.Assign("guard", self) + templates.Assign("socket", b.plan.Job.Socket) +
 		templates.Assign("flag", w.flag()) + templates.Assign("counter", counter) +
-		templates.Assign("count", strconv.Itoa(b.kills)) + templates.Traps(isBash)
+		templates.Assign("count", strconv.Itoa(b.kills)) + templates.Traps(language == "bash")
+}
+
+// bearsTraps reports whether the prelude's traps would leave the script as it is.
+func bearsTraps(language string, script []byte) bool {
+	has := func(words ...string) bool {
+		return slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(script, []byte(word)) })
+	}
+	if language == "bash" {
+		return !has("BASH_XTRACEFD")
+	}
+	// dash's trap interrupts the opening of a FIFO. And it needs functions in place of wait and
+	// read, whose arguments a trap of the user's would take for the script's.
+	return language == "dash" && !has("mkfifo", "mknod") && (!has("trap") || !has("wait", "read"))
 }
 
 // raise makes the prelude ask before each command, or stop asking.

@@ -67,7 +67,7 @@ func (b *Batch) wish() record.Cause {
 		return record.Memory
 	case b.oom.killed:
 		return ""
-	case b.launch.failed && !b.launch.any:
+	case b.launch.lost || b.launch.failed && !b.launch.any && !b.status.OK():
 		return record.Launch
 	case !b.unfinished():
 		return ""

@@ -28,8 +28,10 @@ func (s save) anybody() bool { return s.told || s.trap || s.stepTold || s.comman
 
 // saved reports whether work has been cut short for the checkpoint. A checkpoint-command gives
 // no way to tell, so whatever ends after it counts.
-func (s save) saved() bool {
-	return s.command || s.progress.Ended > 0 || s.stepTold && s.progress.StepsEnded > 0
+func (s save) saved() bool { return s.command || s.someEnded() }
+
+func (s save) someEnded() bool {
+	return s.progress.Ended > 0 || s.stepTold && s.progress.StepsEnded > 0
 }
 
 func (s save) busy() bool { return s.progress.Left > 0 || s.stepTold && s.progress.StepsLeft > 0 }
@@ -40,7 +42,7 @@ func (s save) holds() bool {
 	return (s.saved() || s.trap) && s.busy() || s.awaiting && s.progress.StepsEnded > 0
 }
 
-func (s save) over() bool { return s.saved() && !s.busy() && !s.command }
+func (s save) over() bool { return s.someEnded() && !s.busy() }
 
 // limit is what is known of the job's time limit.
 type limit struct {
@@ -165,6 +167,9 @@ func (b *Batch) commandFailed(err error) {
 
 // reportsDue deals with a checkpoint that reached nobody.
 func (b *Batch) reportsDue() {
+	if b.save.awaiting && !b.save.told { // the shells above the steps were frozen for nothing
+		b.do(Thaw{})
+	}
 	b.save.awaiting = false
 	if b.save.cause == "" || b.save.anybody() || b.final {
 		return

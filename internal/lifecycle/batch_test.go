@@ -132,7 +132,7 @@ func TestBatch(t *testing.T) {
 			{Signalled{Signal: StepTold}, "Thaw stop"}, {gate, "85"},
 		}},
 		{name: "a step that nobody could tell ends by itself", flags: "--on-timeout=requeue", before: slices.Concat(start, nearLimit), beats: []beat{
-			{Delivered{Steps: true}, "SignalSteps WINCH, SetTimer reports 5s"}, {Progressed{StepsEnded: 1}, ""}, {Rang{Reports}, "Say unsaved timeout"}, {gate, "go"},
+			{Delivered{Steps: true}, "SignalSteps WINCH, SetTimer reports 5s"}, {Progressed{StepsEnded: 1}, ""}, {Rang{Reports}, "Thaw, Say unsaved timeout"}, {gate, "go"},
 		}},
 
 		{name: "preempted on 22.05", flags: "--on-preempt=checkpoint", before: savedGrace, beats: []beat{{mode(2205, true), "Say requeue preempt, Requeue"}, {Requeued{}, "Exit 85"}}},
@@ -149,7 +149,7 @@ func TestBatch(t *testing.T) {
 			{exited(137), "Say oom oom, SignalSteps 63, Teardown 3s"}, {Cleared{}, "Exit 137"},
 		}},
 		{name: "nobody to tell falls back on stop", flags: "--on-preempt=checkpoint", before: slices.Concat(listening, inGrace), beats: []beat{
-			{Delivered{Steps: true}, "SignalSteps WINCH, SetTimer reports 5s"}, {Rang{Reports}, "Say unsaved preempt, SignalSteps TERM"},
+			{Delivered{Steps: true}, "SignalSteps WINCH, SetTimer reports 5s"}, {Rang{Reports}, "Thaw, Say unsaved preempt, SignalSteps TERM"},
 			{ok, "Clear"}, {Cleared{}, "Exit 0"},
 		}},
 		{name: "stop gives back the TERM that our warning replaced", flags: "--on-timeout=checkpoint", before: start, beats: []beat{
@@ -168,6 +168,9 @@ func TestBatch(t *testing.T) {
 		}},
 		{name: "a restart whose second step launches", past: record.Past{Attempt: 2}, beats: []beat{
 			{Started{}, "Say start, Launch"}, {StepEnded{}, "Say launch launch"}, {gate, "go"}, {StepEnded{Launched: true}, ""}, {ok, "Clear"}, {Cleared{}, "Exit 0"},
+		}},
+		{name: "a restart that does without its refused step", past: record.Past{Attempt: 2}, beats: []beat{
+			{Started{}, "Say start, Launch"}, {StepEnded{}, "Say launch launch"}, {ok, "Clear"}, {Cleared{}, "Exit 0"},
 		}},
 		{name: "a refused launch is requeued only once", past: record.Past{Attempt: 3, LastCause: record.Launch}, beats: []beat{
 			{Started{}, "Say start launch, Launch"}, {StepEnded{}, ""}, {exited(1), "Clear"}, {Cleared{}, "Exit 1"},

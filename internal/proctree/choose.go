@@ -35,7 +35,7 @@ func (d *Delivery) visit(p *Process, s settings.Settings, forwarded bool) bool {
 		return false
 	case p.IsStep():
 		d.Steps = append(d.Steps, p)
-		return false
+		return true
 	case receives(p, s) && forwarded:
 		d.Forwarded = append(d.Forwarded, p)
 		return true

@@ -55,8 +55,8 @@ func TestToCheckpoint(t *testing.T) {
 		{p("bash", p("java -jar sim !"), p("other !")), shell.Patterns{"java"}, "java///bash/"},
 		{p("bash -c python_train.py", p("python train.py")), shell.Patterns{"*train.py*"}, "python///bash/"},
 		{p("bash", p("mpirun !", p("srun !"), p("rank !"))), nil, "mpirun///bash/"},
-		{p("bash", p("mpirun !", p("srun !"), p("rank"))), nil, "////srun"},
-		{p("bash", p("xguard shim srun *"), p("xguard keep *"), p("xguard gate *")), nil, "////xguard"},
+		{p("bash", p("mpirun !", p("srun !"), p("rank"))), nil, "///bash/srun"},
+		{p("bash", p("xguard shim srun *"), p("xguard keep *"), p("xguard gate *")), nil, "///bash/xguard"},
 	} {
 		s := settings.Default()
 		s.Launchers, s.MPILaunchers, s.NeverSignal = shell.Patterns{"timeout", "uv"}, shell.Patterns{"mpirun"}, shell.Patterns{"tee", "java"}

@@ -1,5 +1,5 @@
 # shellcheck shell=dash disable=SC2154
-# Stops a dash script before its next command. Needs the same variables as prelude.bash.
+# Stops a dash script before its next command. Needs the same variables as gate.bash.
 #
 # dash has only the CHLD trap for this, which would interrupt wait and read.
 

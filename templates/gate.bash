@@ -1,0 +1,40 @@
+# shellcheck shell=bash disable=SC2154,SC2128,SC2178,SC2034,SC2064
+# Stops a bash script before its next command. Needs _xb_guard, _xb_socket, _xb_flag (a file that
+# exists once the guard has something to say), _xb_counter, _xb_count, and the text of the other
+# gate-*.bash files in _xb_check, _xb_look, _xb_adapt and _xb_repeat.
+#
+# It is a DEBUG trap: ERR misses pipes and conditions, and a CHLD trap breaks bash's own parser.
+# The trap evaluates text, because calling a function closes the script's process substitutions.
+
+# Arrays, because `set -a` would export anything else.
+_xb_last=('') _xb_pipe=('') _xb_command=('') _xb_was=('') _xb_line=(0) _xb_at=(0) _xb_calm=('') _xb_stop=(0)
+_xb_in_trap=('') _xb_told=('') _xb_own_trace=('') _xb_on_error=('') _xb_on_exit=('') _xb_options=('')
+
+# Bash 4 has no clock, and looks before every command.
+[[ -n ${EPOCHREALTIME-} ]] || _xb_check=${_xb_check//EPOCHREALTIME/BASH_VERSION} _xb_look=${_xb_look//EPOCHREALTIME/BASH}
+# The exit stands outside the redirection, which the EXIT trap would inherit.
+_xb_quiet="{ $_xb_check;} 2>/dev/null||exit \$_xb_stop"
+
+# Asks the guard whether to stop, and with what status. $1 is the answer if it cannot be asked.
+# The user's traps are never cut short.
+_xb_ask() {
+	local _xb_status=0 _xb_where=script
+	_xb_calm=
+	if [[ $_xb_command == "$_xb_in_trap" ]]; then
+		[[ -z $_xb_told ]] || return 0
+		_xb_where=trap _xb_told=yes
+	fi
+	GODEBUG='' GOMAXPROCS=1 "$_xb_guard" gate "$_xb_socket" "$_xb_where" "$_xb_pipe" "$_xb_at" "$_xb_line" "${_xb_was:0:200}" </dev/null 2>/dev/null || _xb_status=$?
+	case $_xb_where:$_xb_status in
+	trap:*) ;;
+	*:0 | *:85 | *:137 | *:143) _xb_stop=$_xb_status ;;
+	*) _xb_stop=$1 ;;
+	esac
+	((_xb_stop == 0)) || builtin trap '' DEBUG
+}
+
+if [[ $- != *v* && -z ${BASH_XTRACEFD-} ]]; then
+	[[ $- != *T* ]] || _xb_own_trace=yes
+	set -T
+	if [[ $- == *x* ]]; then trap "$_xb_quiet" DEBUG; else trap "$_xb_check||exit \$_xb_stop" DEBUG; fi
+fi
