@@ -1,0 +1,61 @@
+"""The same work at one and at ten times the size, on 16 nodes."""
+from common import *
+
+WHOLE = "-N16", "--mem=3000"
+
+
+def sizes(figure, measure, small):
+    row(figure, measure(small), measure(10 * small))
+
+
+def daemon_step(tasks):
+    launch = f"-O -n{tasks} load daemon"
+    lines = output("xbatch", f"""
+        a=$EPOCHREALTIME; /usr/bin/srun {launch}; b=$EPOCHREALTIME; srun --x-daemon {launch}; echo "$a $b $EPOCHREALTIME" $(pgrep -cx load)
+        grep RssAnon /proc/$(pgrep -f '^xguard keep')/status""", *WHOLE).split()
+    a, b, c, alive = map(float, lines[:4])
+    return f"{c - b:.1f} s (plain srun {b - a:.1f} s), {alive:.0f} alive, keeper {int(lines[5]) / 1024:.1f} MB"
+
+
+def checkpoint(tasks):
+    job = submit("xbatch", f"srun -O -n{tasks} load saver", *WHOLE, "-p", "cancel", "--x-on-preempt=checkpoint")
+    until(lambda: log(job).count("running") == tasks)
+    began = time.time()
+    run("preempt")
+    took = until(lambda: "nodes go back early" in log(job) or "is ending" in log(job)) - began
+    until(lambda: not run("squeue", "-h"))
+    return f"{took:.1f} s, {len(re.findall('^saved', log(job), re.M))} saved"
+
+
+def teardown(count):
+    job = submit("xbatch", f"load tree {count}", "--mem=4000", "--x-stop-timeout=1s")
+    until(lambda: "running" in log(job))
+    began = time.time()
+    run("scancel", job)
+    return f"{until(lambda: 'killed what' in log(job)) - began:.1f} s"
+
+
+def array(count):
+    took = []
+    for command in "sbatch", "xbatch":
+        began = time.time()
+        submit(command, "echo ${XBATCH_ATTEMPT-0}", f"--array=1-{count}", "--mem=100", "-o", f"{command}{count}.%a")
+        took.append(until(lambda: time.sleep(0.2) or not run("squeue", "-h")) - began)
+    guarded = sum(text(path) == "1\n" for path in glob.glob(f"xbatch{count}.*"))
+    return f"{took[1]:.1f} s (sbatch {took[0]:.1f} s), {guarded} guarded"
+
+
+def script(kilobytes):
+    open("big.sh", "w").write("#!/bin/bash\nsleep 2; grep RssAnon /proc/$PPID/status; exit\n" + "echo some words of a long script\n" * (kilobytes * 1000 // 33))
+    plain, ours = (min(timed(command, "-H", "big.sh") for _ in range(5)) for command in ("sbatch", "xbatch"))
+    run("scancel", "--me")
+    job = run("xbatch", "--parsable", "big.sh")
+    until(lambda: "kB" in log(job))
+    return f"{1000 * ours:.0f} ms (sbatch {1000 * plain:.0f} ms), guard {int(log(job).split()[1]) / 1024:.1f} MB"
+
+
+sizes("Launch of a daemon step of 100 and 1,000 tasks", daemon_step, 100)
+sizes("Checkpoint of a step of 100 and 1,000 tasks", checkpoint, 100)
+sizes("Teardown of 1,000 and 10,000 processes, with stop-timeout=1s", teardown, 1000)
+sizes("An array of 100 and 1,000 tasks", array, 100)
+sizes("Submission of a script of 0.3 and 3 MB", script, 300)
