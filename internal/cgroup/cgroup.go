@@ -16,7 +16,7 @@ import (
 const (
 	mountPoint = "/sys/fs/cgroup"
 	// pollInterval is for cgroup v1, whose notifications need root.
-	pollInterval = 250 * time.Millisecond
+	pollInterval = 400 * time.Millisecond
 )
 
 // Counter is the kernel's count of kills.
@@ -90,11 +90,11 @@ func (c *Counter) Watch(seen int, changed func()) {
 			changed()
 		}
 		if !c.v2 {
-			time.Sleep(pollInterval)
+			_, _ = unix.Poll(nil, int(pollInterval.Milliseconds())) // cheaper than a Go timer
 			continue
 		}
 		// The file also changes whenever the page cache meets the limit.
-		time.Sleep(pollInterval / 5)
+		time.Sleep(50 * time.Millisecond)
 		_, _ = unix.Poll(events, -1) // any outcome means to look again
 	}
 }

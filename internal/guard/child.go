@@ -33,18 +33,9 @@ func (s *supervisor) catchSignals() {
 	s.child.exits = make(chan os.Signal, 1)
 	s.child.status = proc.Status{Code: 1} // if it is never started
 	signal.Notify(s.child.exits, syscall.SIGCHLD)
-	signal.Notify(s.signals, proc.Relayed()...)
+	signal.Notify(s.signals, proc.Fatal()...)
 	// Without this, as under qemu-user, only the orphans are lost.
 	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-}
-
-// catchRareSignals waits until the child runs, since each takes time. Go ignores them until then.
-func (s *supervisor) catchRareSignals() {
-	rare := []os.Signal{syscall.SIGURG, syscall.SIGTTIN, syscall.SIGTTOU, syscall.SIGVTALRM, syscall.SIGIO, syscall.SIGPWR}
-	for sig := syscall.Signal(64); sig > 34; sig-- {
-		rare = append(rare, sig)
-	}
-	signal.Notify(s.signals, rare...)
 }
 
 // start runs the child with all that Slurm gave the launcher. It inherits every descriptor at
@@ -67,7 +58,7 @@ func (s *supervisor) start(path string, argv []string, env proc.Env, files []uin
 	}
 	if err == nil {
 		s.child.pid = pid
-		s.catchRareSignals()
+		s.beside(func() { proc.CatchOthers(s.signals) })
 	}
 	return err
 }

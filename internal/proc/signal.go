@@ -2,6 +2,8 @@ package proc
 
 import (
 	"os"
+	"os/signal"
+	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
@@ -21,11 +23,28 @@ func ParseSignalSet(status, field string) SignalSet {
 // Has reports whether sig is in the set.
 func (s SignalSet) Has(sig syscall.Signal) bool { return sig > 0 && s&(1<<(sig-1)) != 0 }
 
-// Relayed lists the signals that a stand-in for another process passes on to it. The rest cannot
-// be caught, or come from the stand-in's own work.
-func Relayed() []os.Signal {
-	return []os.Signal{
-		syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGUSR1, syscall.SIGUSR2,
-		syscall.SIGWINCH, syscall.SIGCONT, syscall.SIGTSTP, syscall.SIGALRM, syscall.SIGABRT, syscall.SIGXCPU,
+// Fatal lists the signals that would end a Go program. A stand-in for another process catches
+// these before it starts that.
+func Fatal() []os.Signal {
+	return []os.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGABRT}
+}
+
+// CatchOthers catches the other signals that a stand-in passes on. Each takes time, so this is
+// for when the process runs, and Go ignores them until then. PIPE and XFSZ come from our own writes.
+func CatchOthers(to chan<- os.Signal) {
+	others := []os.Signal{
+		syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGWINCH, syscall.SIGCONT, syscall.SIGTSTP, syscall.SIGALRM, syscall.SIGXCPU,
+		syscall.SIGTTIN, syscall.SIGTTOU, syscall.SIGVTALRM, syscall.SIGIO, syscall.SIGPWR,
+	}
+	// Go interrupts itself with URG, unless a launcher has told it not to.
+	if strings.Contains(os.Getenv("GODEBUG"), "asyncpreemptoff=1") {
+		others = append(others, syscall.SIGURG)
+	}
+	for sig := syscall.Signal(64); sig > 34; sig-- {
+		others = append(others, sig)
+	}
+	for _, sig := range others {
+		signal.Notify(to, sig)
+		runtime.Gosched() // a short task need not wait for all this
 	}
 }

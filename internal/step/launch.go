@@ -33,7 +33,8 @@ type launch struct {
 // relayTo runs the step as if this process were srun.
 func relayTo(l launch) (proc.Status, error) {
 	signals := make(chan os.Signal, 32)
-	signal.Notify(signals, proc.Relayed()...)
+	signal.Notify(signals, proc.Fatal()...)
+	go proc.CatchOthers(signals)
 	return l.run([]uintptr{0, 1, 2}, signals)
 }
 
@@ -106,7 +107,7 @@ func (l launch) once(files []uintptr, signals <-chan os.Signal) (status proc.Sta
 }
 
 func isFatal(sig os.Signal) bool {
-	return sig != syscall.SIGCONT && sig != syscall.SIGWINCH && sig != syscall.SIGTSTP
+	return sig != syscall.SIGCONT && sig != syscall.SIGWINCH && sig != syscall.SIGTSTP && sig != syscall.SIGURG
 }
 
 // sleep returns early with a signal that would have ended srun.
