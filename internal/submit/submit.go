@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -24,6 +25,8 @@ var ErrUnfit = errors.New("the generated script cannot be submitted")
 const (
 	timedOut = "sbatch: error: Batch job submission failed: Socket timed out on send/recv operation\n"
 	tooLong  = "Pathname of a file, directory or other parameter too long"
+	// A site's wrapper may run sbatch as another user, in a container or on another machine.
+	unseen = "Unable to open file "
 )
 
 // Submission is a generated script on its way to sbatch.
@@ -58,7 +61,7 @@ func (s Submission) Run() (proc.Status, error) {
 		case err != nil || held == "":
 			return status, err
 		case held != timedOut:
-			return status, fmt.Errorf("%w: Slurm finds it too long", ErrUnfit)
+			return status, fmt.Errorf("%w: %s", ErrUnfit, strings.TrimSpace(held))
 		}
 		status, err = s.recoverJob(st)
 		if !errors.Is(err, errAbsent) || again {
@@ -102,7 +105,7 @@ func (s Submission) runSbatch(st *stage) (status proc.Status, held string, err e
 			}
 		}
 	}()
-	held = relay(childOutput{pipe[0], pid}, os.Stderr)
+	held = relay(childOutput{pipe[0], pid}, os.Stderr, st.path)
 	if status = proc.Wait(pid); status.OK() { // a wrapper has dealt with it
 		fmt.Fprint(os.Stderr, held)
 		held = ""
@@ -117,12 +120,12 @@ func merged() bool {
 
 // relay copies without waiting for whole lines, since a wrapper may prompt. sbatch writes each
 // message in one piece.
-func relay(from io.Reader, to io.Writer) (held string) {
+func relay(from io.Reader, to io.Writer, path string) (held string) {
 	buffer := make([]byte, 16<<10)
 	for {
 		n, err := from.Read(buffer)
 		for line := range bytes.Lines(buffer[:n]) {
-			if string(line) == timedOut || bytes.Contains(line, []byte(tooLong)) {
+			if string(line) == timedOut || bytes.Contains(line, []byte(tooLong)) || bytes.Contains(line, []byte(unseen+path)) {
 				held = string(line)
 			} else {
 				_, _ = to.Write(line) // the job does not depend on anyone reading this
