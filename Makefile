@@ -6,7 +6,7 @@ TOOLS   := $(CURDIR)/build/tools
 
 # What the tests set up once and keep: Debian 13 for Slurm 24.11, and conda-forge's clients.
 CACHE    ?= /var/tmp/xbatch-lab-cache
-SCENARIO := go test ./tests/cluster -count=1 -timeout=30m -parallel=12 $(TESTFLAGS)
+SCENARIO := go test ./tests/cluster -count=1 -timeout=30m $(TESTFLAGS)
 
 .PHONY: build guards dist demo manual golden lint bench clean packages \
 	test test-unit test-cluster test-24.11 test-linuxproc test-cgroup-v2 test-rootless test-site fuzz
@@ -14,7 +14,7 @@ SCENARIO := go test ./tests/cluster -count=1 -timeout=30m -parallel=12 $(TESTFLA
 build: build-$(HOST)
 
 build-%: guards
-	GOARCH=$* $(BUILD) -ldflags='-s -w -X main.version=$(VERSION)' -o build/$*/ ./cmd/xbatch ./cmd/xrun ./cmd/xctl
+	GOARCH=$* $(BUILD) -tags=guards -ldflags='-s -w -X main.version=$(VERSION)' -o build/$*/ ./cmd/xbatch ./cmd/xrun ./cmd/xctl
 
 guards:
 	for arch in $(ARCHES); do \
@@ -89,4 +89,4 @@ $(TOOLS)/nfpm:
 	GOBIN=$(TOOLS) go install github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.45.2
 
 clean:
-	rm -rf build dist internal/store/guards/xguard-*
+	rm -rf build dist internal/store/guards

@@ -60,7 +60,8 @@ binaries=$source_dir/bin
 if [[ -f $source_dir/go.mod ]]; then
 	type go make >/dev/null 2>&1 || fail 'building needs Go and make: install them, or use a release tarball'
 	binaries=$source_dir/build/$(go env GOHOSTARCH)
-	make --silent -C "$source_dir" build
+	# Two installations may share one checkout.
+	flock "$source_dir" make --silent -C "$source_dir" build
 fi
 
 # A file is renamed into place, so that no submission ever meets half of one.

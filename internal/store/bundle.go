@@ -3,7 +3,6 @@ package store
 import (
 	"bytes"
 	"crypto/sha256"
-	"embed"
 	"encoding/hex"
 	"io"
 	"io/fs"
@@ -12,9 +11,6 @@ import (
 
 	"xbatch/templates"
 )
-
-//go:embed guards
-var embedded embed.FS
 
 // binary is the guard for one architecture.
 type binary struct {
