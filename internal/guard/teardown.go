@@ -15,6 +15,9 @@ const (
 	sweepInterval = 50 * time.Millisecond
 	// linger lets a `tee` in the background write out the script's last words.
 	linger = 200 * time.Millisecond
+	// stepMargin lets srun pass on the last words of tasks, which have the same deadline. Slurm
+	// also takes seconds to give up on an srun that has gone.
+	stepMargin = 1500 * time.Millisecond
 	// killTime is how long KILL may take without progress before its survivors are named.
 	killTime = 2 * time.Second
 )
@@ -149,7 +152,7 @@ func (s *supervisor) targets() []int {
 
 // kill returns the survivors once their number has stopped falling.
 func (t *teardown) kill(targets []int, now time.Time) []string {
-	alive := proctree.Kill(targets)
+	alive := proctree.Kill(targets, !t.quiet && now.Before(t.deadline.Add(stepMargin)))
 	if len(alive) == 0 {
 		return nil
 	}

@@ -222,8 +222,7 @@ func (b *Batch) stop(s slurm.Status, toEveryone bool) {
 	if toEveryone && b.plan.Site.SignalsAll {
 		reach = Everybody
 	}
-	// The tasks have the same timeout, and srun should live to pass on their last words.
-	b.do(Teardown{Timeout: b.stopTimeout(false, requeued) + 500*time.Millisecond, Reach: reach})
+	b.do(Teardown{Timeout: b.stopTimeout(false, requeued), Reach: reach})
 }
 
 func (b *Batch) rang(timer Timer) {

@@ -48,19 +48,19 @@ func TestBatch(t *testing.T) {
 			{Signalled{Signal: syscall.SIGUSR1}, "Forward USR1"}, {Signalled{syscall.SIGHUP, true}, "Forward HUP group"}, {warning, "Forward WINCH"},
 		}},
 		{name: "scancel", before: start, beats: []beat{
-			{sigterm, "Ask"}, {cancelled, "Say stop cancel, Teardown 28.5s"}, {sigterm, ""}, {Interrupted{}, ""}, {gate, "143"},
+			{sigterm, "Ask"}, {cancelled, "Say stop cancel, Teardown 28s"}, {sigterm, ""}, {Interrupted{}, ""}, {gate, "143"},
 			{exited(143), ""}, {Cleared{Killed: []string{"x"}}, "Say note, Exit 143"},
 		}},
 		{name: "a user's TERM starts no clock", before: start, beats: []beat{{sigterm, "Ask"}, {runs, "Forward TERM"}, {gate, "go"}}},
 		{name: "nor does one in doubt, until the script ends", before: start, beats: []beat{{sigterm, "Ask"}, {away, "Forward TERM"}, {exited(143), "Teardown 28s"}}},
 		{name: "an answer from before the TERM is not trusted", flags: "--on-preempt=checkpoint", before: listening, beats: []beat{
-			{Heard{}, "Ask"}, {sigterm, ""}, {runs, "Ask"}, {timedOut, "Say stop timeout, Teardown 28.5s"},
+			{Heard{}, "Ask"}, {sigterm, ""}, {runs, "Ask"}, {timedOut, "Say stop timeout, Teardown 28s"},
 		}},
 		{name: "the script dies before the answer", change: func(p *plan.Plan) { p.Site.SignalsAll = true }, before: start, beats: []beat{
-			{Signalled{syscall.SIGTERM, true}, "Ask"}, {exited(143), ""}, {cancelled, "Say stop cancel, Teardown 28.5s all"}, {Cleared{}, "Exit 143"},
+			{Signalled{syscall.SIGTERM, true}, "Ask"}, {exited(143), ""}, {cancelled, "Say stop cancel, Teardown 28s all"}, {Cleared{}, "Exit 143"},
 		}},
 		{name: "a job that was warned and requeued itself is stopped fast", change: func(p *plan.Plan) { p.Job.OwnSignal = syscall.SIGUSR1 }, before: start, beats: []beat{
-			{Signalled{Signal: syscall.SIGUSR1}, "Forward USR1"}, {sigterm, "Ask"}, {requeued, "Say stop requeue, Teardown 5.5s"},
+			{Signalled{Signal: syscall.SIGUSR1}, "Forward USR1"}, {sigterm, "Ask"}, {requeued, "Say stop requeue, Teardown 5s"},
 		}},
 		{name: "observe only talks", flags: "--guard=observe --on-timeout=requeue", before: start, beats: []beat{
 			{OOMKilled{}, "Say oom"}, {sigterm, "Forward TERM, Say note"}, {exited(85), "Exit 85"},
@@ -118,7 +118,7 @@ func TestBatch(t *testing.T) {
 		}},
 		{name: "still running at the deadline", flags: "--on-timeout=requeue", before: slices.Concat(start, nearLimit), beats: []beat{
 			{toldOne, "Say checkpoint timeout"}, {110 * time.Second, ""}, {Rang{Clock}, "Ask"}, {runs, "Say requeue timeout, Requeue"}, {Requeued{}, ""},
-			{sigterm, "Ask"}, {requeued, "Teardown 5.5s"}, {ok, ""}, {Cleared{}, "Exit 85"},
+			{sigterm, "Ask"}, {requeued, "Teardown 5s"}, {ok, ""}, {Cleared{}, "Exit 85"},
 		}},
 		{name: "extended after the save was asked for", flags: "--on-timeout=requeue", before: slices.Concat(start, nearLimit), beats: []beat{
 			{toldOne, "Say checkpoint timeout"}, {110 * time.Second, ""}, {Rang{Clock}, "Ask"}, {extended, "Say note, Thaw, SetTimer clock 1h4m50s"},
@@ -142,7 +142,7 @@ func TestBatch(t *testing.T) {
 			{mode(2205, true), "Say note"}, {sigterm, "Ask"}, {Answered{Status: slurm.Status{Restarts: 1, Preempted: at(20)}}, "Say stop preempt, Exit 85"},
 		}},
 		{name: "scancel in the grace time", flags: "--on-preempt=checkpoint", before: slices.Concat(listening, inGrace), beats: []beat{
-			{sigterm, "Ask"}, {Answered{Status: slurm.Status{Preempted: at(0)}}, "Say stop cancel, Teardown 28.5s"},
+			{sigterm, "Ask"}, {Answered{Status: slurm.Status{Preempted: at(0)}}, "Say stop cancel, Teardown 28s"},
 		}},
 		{name: "OOM in the grace time", flags: "--on-preempt=checkpoint", before: slices.Concat(listening, inGrace), beats: []beat{
 			{toldOne, "Say checkpoint preempt"}, {OOMKilled{}, "SetTimer gate 500ms"}, {oneDone, "Thaw stop"}, {gate, "137"},

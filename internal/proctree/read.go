@@ -139,11 +139,12 @@ func script(p *Process) string {
 }
 
 // Kill sends KILL to pids and their descendants, and returns those that were alive. A parent goes
-// first, so that it cannot fork any more.
-func Kill(pids []int) []State {
+// first, so that it cannot fork any more. With spareSteps, srun and its stand-ins live.
+func Kill(pids []int, spareSteps bool) []State {
 	var killed []State
 	for queue := slices.Clone(pids); len(queue) > 0; queue = queue[1:] {
-		if state := StateOf(queue[0]); !state.Ended {
+		state := StateOf(queue[0])
+		if !state.Ended && (!spareSteps || !slices.Contains([]string{"srun", "xrun", "xguard"}, state.Name)) {
 			children := Children(state.PID)
 			proc.Send(state.PID, syscall.SIGKILL)
 			killed, queue = append(killed, state), append(queue, children...)
