@@ -14,7 +14,7 @@ linters:
         # Nothing was written through these, so closing them cannot lose data.
         - (*os.File).Close
         - (io.Closer).Close
-        - (*io.PipeWriter).Close
+        - (io/fs.File).Close
         - syscall.Close
         - golang.org/x/sys/unix.Close
         # A message that cannot be printed has nowhere else to go.

@@ -55,7 +55,7 @@ func Read(scanner slurmopt.Scanner, line slurmopt.Line, script []byte, env slurm
 func check(script []byte) error {
 	switch {
 	case !bytes.HasPrefix(script, []byte("#!")):
-		return errors.New("the script does not start with #!")
+		return errors.New("the script does not start with a #! line")
 	case bytes.IndexByte(script, 0) >= 0:
 		return errors.New("the script holds a NUL character")
 	case bytes.Contains(script, []byte("\r\n")):

@@ -41,6 +41,7 @@ func (p *Plan) fields() []field {
 		field{"site.signals-all", settings.Switch(&p.Site.SignalsAll)},
 		field{"site.tracks-groups", settings.Switch(&p.Site.TracksGroups)},
 		field{"site.test-exec", settings.Switch(&p.Site.TestExec)},
+		field{"site.kills-step", settings.Switch(&p.Site.KillsStep)},
 		field{"step.our-name", settings.Switch(&p.Step.OurName)},
 		field{"step.job-name", text(&p.Step.JobName)},
 		field{"step.our-exit-code", settings.Switch(&p.Step.OurExitCode)},

@@ -65,6 +65,8 @@ type Site struct {
 	// TracksGroups means that Slurm loses a process which leaves its process group.
 	TracksGroups bool
 	TestExec     bool
+	// KillsStep means that an out-of-memory kill takes the whole step, with its guards.
+	KillsStep bool
 }
 
 // Step is what the tasks of one step need to know.

@@ -104,18 +104,21 @@ func (r Rehearsal) attempt(number int) (result, error) {
 		return result{}, err
 	}
 	r.controller.setBatch(cmd.Process.Pid)
-	told, exited := make(chan []string), make(chan error)
+	told, exited := make(chan []string), make(chan struct{})
 	go func() { told <- r.relay(output) }()
-	go func() { exited <- cmd.Wait() }()
+	go func() {
+		_ = cmd.Wait() // the status is read below
+		close(exited)
+	}()
 
 	res, err := r.direct(number, warnAt, end, exited)
-	input.Close()
+	_ = input.Close() // it cannot fail
 	res.told, res.status = <-told, proc.StatusOf(cmd.ProcessState.Sys().(syscall.WaitStatus))
 	return res, err
 }
 
 // direct does what Slurm would, until the script has ended.
-func (r Rehearsal) direct(number int, warnAt, end time.Time, exited <-chan error) (res result, err error) {
+func (r Rehearsal) direct(number int, warnAt, end time.Time, exited <-chan struct{}) (res result, err error) {
 	warning, limit, look := time.After(time.Until(warnAt)), time.After(time.Until(end)), time.Tick(100*time.Millisecond)
 	for {
 		select {

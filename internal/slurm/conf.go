@@ -27,6 +27,7 @@ func ReadSite(env proc.Env, slurmDir string) plan.Site {
 		TracksGroups: strings.HasSuffix(tracking, "pgid"),
 		SignalsAll:   strings.HasSuffix(tracking, "pgid") || strings.HasSuffix(tracking, "linuxproc") || conf.Has("signalchildrenprocesses", "yes"),
 		TestExec:     conf.Has("launchparameters", "test_exec"),
+		KillsStep:    conf.Has("taskpluginparam", "OOMKillStep"),
 	}
 }
 
@@ -46,7 +47,7 @@ func findConf(env proc.Env, slurmDir string) string {
 	return ""
 }
 
-var wanted = []string{"include", "killwait", "proctracktype", "signalchildrenprocesses", "launchparameters"}
+var wanted = []string{"include", "killwait", "proctracktype", "signalchildrenprocesses", "launchparameters", "taskpluginparam"}
 
 func (f Fields) read(path string, depth int) {
 	file, err := os.Open(path)

@@ -2,6 +2,7 @@ package slurm
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -100,6 +101,12 @@ func earliest(a, b time.Time) time.Time {
 		return b
 	}
 	return a
+}
+
+// RanOutOfMemory reports whether Slurm has seen a step of the job run out of memory.
+func (c Client) RanOutOfMemory(address string) bool {
+	code, _ := c.Run("squeue", "--noheader", "--jobs="+address, "--Format=DerivedEC") // no answer is no evidence
+	return slices.ContainsFunc(strings.Fields(code), func(word string) bool { return word == "0:125" || word == "253" })
 }
 
 // Ended reports whether a job in that state is over.

@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"xbatch/internal/lifecycle"
 	"xbatch/internal/link"
 	"xbatch/internal/plan"
 	"xbatch/internal/proc"
@@ -47,6 +48,7 @@ func (l launch) run(files []uintptr, signals <-chan os.Signal) (proc.Status, err
 		status, signalled, err := l.once(files, signals)
 		if err != nil || !l.plan.Step.OurExitCode || status.Code != rewrite.LaunchFailed {
 			l.tell(link.Launched)
+			l.reportKill(status)
 			return status, err
 		}
 		failed := proc.Status{Code: 1}
@@ -121,6 +123,17 @@ func sleep(length time.Duration, signals <-chan os.Signal) syscall.Signal {
 				return sig.(syscall.Signal)
 			}
 		}
+	}
+}
+
+// reportKill speaks for guards that the kernel has killed with their step.
+func (l launch) reportKill(status proc.Status) {
+	if status.OK() || !l.plan.Site.KillsStep || !l.plan.Supervised() || l.plan.OnOOM == settings.Warn {
+		return
+	}
+	if slurm.NewClient(l.env, l.plan.Install.SlurmDir).RanOutOfMemory(l.job()) {
+		// From another node this fails, and that step's own failure has to do.
+		_, _ = link.Call(l.plan.Job.Socket, 5*time.Second, link.Signal, strconv.Itoa(int(lifecycle.StepOOM)))
 	}
 }
 

@@ -160,6 +160,10 @@ func (r *request) guarded() (proc.Status, error) {
 	_, ownCode := r.env.Lookup("SLURM_EXIT_ERROR")
 	r.plan.Step.OurExitCode = r.plan.Acts() && inAllocation && !ownCode && (daemon || !proc.HasTerminal())
 
+	if flag, given := r.given().Last("oom-kill-step"); given {
+		r.plan.Site.KillsStep = flag.Value != "0"
+	}
+
 	step := rewrite.Tasks(r.line.Slurm, r.plan, r.defaults, r.env.Lookup)
 	switch env := r.env.With(step.Env...); {
 	case r.line.DryRun:

@@ -32,6 +32,14 @@ var (
 	inside   = flag.String("lab.inside", "", "play this scenario, in the lab that this process is in")
 )
 
+func TestMain(m *testing.M) {
+	// Scenarios mostly wait for Slurm, so more can run at once than there are cores.
+	if err := flag.Set("test.parallel", "12"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
+
 func TestScenarios(t *testing.T) {
 	if *inside != "" {
 		play(t, *inside)

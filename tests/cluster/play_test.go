@@ -48,12 +48,15 @@ func makeScriptsExecutable(dir string) error {
 	})
 }
 
-// condition knows [22.05] and [linuxproc].
+// condition knows [22.05], [v2] and [linuxproc].
 func condition(name string) (bool, error) {
 	switch name {
 	case "22.05":
 		out, err := exec.Command("sbatch", "--version").Output()
 		return strings.Contains(string(out), name), err
+	case "v2":
+		_, err := os.Stat("/sys/fs/cgroup/cgroup.controllers")
+		return err == nil, nil
 	case "linuxproc":
 		text, err := os.ReadFile(os.Getenv("SLURM_CONF"))
 		return strings.Contains(string(text), name), err
