@@ -9,7 +9,7 @@ CACHE    ?= /var/tmp/xbatch-lab-cache
 SCENARIO := go test ./tests/cluster -count=1 -timeout=30m $(TESTFLAGS)
 
 .PHONY: build guards dist demo manual golden lint bench clean packages \
-	test test-unit test-cluster test-24.11 test-linuxproc test-cgroup-v2 test-rootless test-site fuzz
+	test test-unit test-cluster test-24.11 test-linuxproc test-cgroup-v2 test-old-bash test-rootless test-site fuzz
 
 build: build-$(HOST)
 
@@ -50,6 +50,11 @@ test-linuxproc: packages
 test-cgroup-v2:
 	tests/lab/set-up root $(CACHE)/trixie
 	$(SCENARIO) -lab.tag=v2 -lab.vm=$(CACHE)/trixie
+
+test-old-bash:
+	tests/lab/set-up root $(CACHE)/trixie
+	tests/lab/set-up old-bash $(CACHE)/trixie $(CACHE)/old-bash
+	$(SCENARIO) -lab.tag=old-bash -lab.root=$(CACHE)/old-bash
 
 test-rootless: packages
 	$(SCENARIO) -lab.tag=rootless -lab.user=nobody

@@ -34,7 +34,7 @@ done
 [[ -n $prefix ]] || fail 'HOME is not set: give --prefix DIR'
 # No shell expands the tilde in --prefix=~/dir.
 prefix=$(realpath -ms "${prefix/#\~\//${HOME-}/}")
-[[ $prefix != *[:{\}\\$'\n']* ]] || fail "$prefix cannot be on PATH or in a modulefile: choose a name without : { } or \\"
+[[ $prefix != *[':{}'\\$'\n']* ]] || fail "$prefix cannot be on PATH or in a modulefile: choose a name without : { } or \\"
 root=${stage:-$prefix}
 
 commands=(xbatch xrun xctl)
@@ -54,7 +54,7 @@ if [[ -n $uninstall ]]; then
 fi
 
 umask 022
-mkdir -p "$root/bin" 2>/dev/null && [[ -w $root/bin ]] || fail "cannot write to $root: choose another --prefix"
+{ mkdir -p "$root/bin" 2>/dev/null && [[ -w $root/bin ]]; } || fail "cannot write to $root: choose another --prefix"
 
 binaries=$source_dir/bin
 if [[ -f $source_dir/go.mod ]]; then

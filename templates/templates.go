@@ -52,7 +52,7 @@ func Traps(forBash bool) string {
 		return code(string(text))
 	}
 	var parts string
-	for _, part := range []string{"check", "look", "adapt", "repeat"} {
+	for _, part := range []string{"check", "look", "adapt", "repeat", "bare"} {
 		parts += Assign(part, strings.TrimSpace(read("gate-"+part+".bash")))
 	}
 	return parts + read("gate.bash")
