@@ -81,6 +81,9 @@ func Tasks(line slurmopt.Line, p plan.Plan, defaults slurmopt.Flags, env slurmop
 	all := slices.Concat(fromEnv, line.Flags())
 	p.Step.JobName = env.Get("SLURM_JOB_NAME")
 	p.Step.OurName = namesStep(line, all)
+	if memory, own := line.Flags().Last("mem", "mem-per-cpu", "mem-per-gpu"); own {
+		p.Step.Memory = memory.Word()
+	}
 	if p.Step.Token != "" {
 		p.Step.Output, p.Step.Error = all.Value("output"), all.Value("error")
 	}

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"strings"
 
 	"xbatch/internal/cli"
 	"xbatch/internal/lint"
@@ -21,11 +23,10 @@ type checkCmd struct {
 func (c checkCmd) Run(env proc.Env) error {
 	var faults []error
 	if len(c.Files) == 0 {
-		_, err := cli.LoadPolicy(env)
-		faults = append(faults, err)
+		faults = append(faults, cli.CheckPolicy(env))
 	}
 	for _, path := range c.Files {
-		if info, err := os.Stat(path); policy.IsFileName(path) || err == nil && info.IsDir() {
+		if info, err := os.Stat(path); strings.Contains(strings.ToLower(filepath.Base(path)), ".toml") || err == nil && info.IsDir() {
 			faults = append(faults, checkPolicy(path))
 		} else {
 			faults = append(faults, checkScript(path, env))
@@ -44,14 +45,16 @@ func (c checkCmd) Run(env proc.Env) error {
 func checkPolicy(place string) error {
 	paths, err := policy.List(place)
 	faults := []error{err}
+	if err == nil && len(paths) == 0 {
+		say.Note(place + " holds no policy file")
+	}
+	var files []policy.File
 	for _, path := range paths {
 		file, err := policy.Read(path)
-		if err == nil {
-			_, err = policy.Parse(file)
-		}
-		faults = append(faults, err)
+		files, faults = append(files, file), append(faults, err)
 	}
-	return errors.Join(faults...)
+	p, err := policy.Parse(files...)
+	return errors.Join(append(faults, err, p.Check())...)
 }
 
 func checkScript(path string, env proc.Env) error {

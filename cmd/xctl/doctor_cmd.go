@@ -22,6 +22,9 @@ type doctorCmd struct {
 }
 
 func (c doctorCmd) Run(env proc.Env) error {
+	if len(c.Options) > 0 && !c.Trial {
+		return errors.New("these options are for the trial job: add --run")
+	}
 	client := slurm.NewClient(env, "").Within(20 * time.Second)
 	config, err := client.Config()
 	if err != nil {
@@ -36,8 +39,7 @@ func (c doctorCmd) Run(env proc.Env) error {
 		}
 	}
 	report(doctor.Examine(config, partitions)...)
-	_, err = cli.LoadPolicy(env)
-	report(finding("policy", "every file is valid", err))
+	report(finding("policy", "every file is valid", cli.CheckPolicy(env)))
 	install, err := cli.Locate(env, "")
 	report(finding("guard", install.GuardDir, err))
 	if c.Trial {

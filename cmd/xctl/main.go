@@ -36,8 +36,13 @@ func main() {
 	}
 	parser := kong.Must(new(commands), kong.Name("xctl"), kong.Description("The companion of xbatch and xrun."))
 	args := os.Args[1:]
-	if len(args) == 0 {
+	switch {
+	case len(args) == 0:
 		args = []string{"--help"}
+	case args[0] == "help":
+		args = append(args[1:], "--help")
+	case args[0] == "--version":
+		args = []string{"version"}
 	}
 	ctx, err := parser.Parse(args)
 	if err != nil {

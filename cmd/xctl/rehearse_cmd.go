@@ -16,7 +16,7 @@ import (
 type rehearseCmd struct {
 	After    string   `default:"5s" placeholder:"DURATION" help:"How long each attempt runs before the warning (default 5s)."`
 	Attempts int      `default:"2" help:"How many attempts to run at most."`
-	Script   []string `arg:"" passthrough:"partial" help:"The job script, and its arguments."`
+	Script   []string `arg:"" passthrough:"partial" help:"The job script, and its arguments. Give settings in #XBATCH lines or XBATCH_OPTIONS."`
 }
 
 func (c rehearseCmd) Run(env proc.Env) error {

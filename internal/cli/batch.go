@@ -121,8 +121,8 @@ func (b *batch) guarded(request rewrite.Request, d Decision) (proc.Status, error
 		say.Note("the job will run without the guard: " + err.Error())
 	}
 	added, p := d.Plan(request, install, b.env)
-	if p.Requeues() && p.Job.NoRequeue {
-		say.Note("--no-requeue wins: the guard will not requeue this job")
+	for _, note := range notes(d, p, b.line.Slurm) {
+		say.Note(note)
 	}
 	generated := rewrite.Script(request, p, added)
 	if b.line.DryRun {
@@ -141,6 +141,23 @@ func (b *batch) guarded(request rewrite.Request, d Decision) (proc.Status, error
 		return b.untouched(nil, nil)
 	}
 	return status, err
+}
+
+// notes lists what the user has asked for and will not get.
+func notes(d Decision, p plan.Plan, line slurmopt.Line) []string {
+	var all []string
+	if p.Requeues() && p.Job.NoRequeue {
+		all = append(all, "--no-requeue wins: the guard will not requeue this job")
+	}
+	if !p.Acts() && (p.Checkpoints() || p.Requeues()) {
+		all = append(all, "guard is observe ("+d.Origin("guard")+"), so the job will not be checkpointed or requeued: add --x-guard=on")
+	}
+	for _, arg := range line.Operands() {
+		if name, _, _ := strings.Cut(arg, "="); slices.Contains(xflag.Spellings(false), name) {
+			all = append(all, name+" follows the script, so it is the script's argument: put it before")
+		}
+	}
+	return all
 }
 
 func obstacle(r rewrite.Request) string {

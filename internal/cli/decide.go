@@ -44,7 +44,7 @@ func Decide(request policy.Request, layers Layers, env proc.Env) (Decision, erro
 	}
 	var outcome policy.Outcome
 	if !xflag.TurnsOff(set) {
-		p, err := LoadPolicy(env)
+		p, err := loadPolicy(env)
 		request.User = cmp.Or(env.Get("USER"), env.Get("LOGNAME"))
 		outcome = p.Apply(request)
 		below(outcome.Set, err)
@@ -57,13 +57,16 @@ func Decide(request policy.Request, layers Layers, env proc.Env) (Decision, erro
 	return d, d.Check()
 }
 
-// LoadPolicy reads the policy that applies to this user.
-func LoadPolicy(env proc.Env) (policy.Policy, error) {
-	return policy.Load(PolicyPlaces(env), env.Get(policy.PathVariable))
+// loadPolicy reads the policy that applies to this user.
+func loadPolicy(env proc.Env) (policy.Policy, error) {
+	return policy.Load(policy.Places(store.Prefix(), env.Get), env.Get(policy.PathVariable))
 }
 
-// PolicyPlaces lists where this user's policy is sought, before XBATCH_POLICY_PATH.
-func PolicyPlaces(env proc.Env) []string { return policy.Places(store.Prefix(), env.Get) }
+// CheckPolicy lists the faults in it.
+func CheckPolicy(env proc.Env) error {
+	p, err := loadPolicy(env)
+	return errors.Join(err, p.Check())
+}
 
 // Locate finds the guard, unpacking it if need be. After an error the rest is still filled in.
 func Locate(env proc.Env, slurmDir string) (plan.Install, error) {

@@ -65,5 +65,8 @@ func (s *supervisor) memory() lifecycle.Memory {
 			m.Option, m.Request = kind.option, settings.Megabytes(size)
 		}
 	}
+	if option, size, own := strings.Cut(s.plan.Step.Memory, "="); own && m.Request.Set(size) == nil {
+		m.Option = "srun " + option
+	}
 	return m
 }

@@ -252,7 +252,7 @@ func (b *Batch) advance() {
 		b.abort(Place{})
 	}
 	switch {
-	case !b.plan.Acts():
+	case !b.plan.Acts(): // the daemons of a step end with their keeper
 		b.exit(b.status)
 	case b.final:
 		b.phase = clearing

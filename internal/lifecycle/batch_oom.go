@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"xbatch/internal/record"
@@ -74,6 +75,13 @@ func (b *Batch) abort(place Place) {
 	}
 	line := b.oomLine(what, consequence)
 	line.Cause = record.Memory
+	if b.oom.inStep {
+		const unless = ", unless that srun has its own"
+		line.Text, line.Advice = line.Text+unless, line.Advice+unless
+	}
+	if b.plan.OnOOM == settings.Retry { // the next line says what is asked for
+		line.Text, _, _ = strings.Cut(line.Text, adviceMark)
+	}
 	b.do(Say{Event: line}, SignalSteps{Abort})
 	if !b.ended && !b.final {
 		// A script that stops by itself runs its EXIT trap with 137, for as long as that takes.

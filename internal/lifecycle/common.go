@@ -71,11 +71,13 @@ func (c *core) flush() []Action {
 
 func (c *core) stopsOnOOM() bool { return c.plan.Acts() && c.plan.OnOOM != settings.Warn }
 
+const adviceMark = "; ask for more, as with "
+
 // oomLine spells an out-of-memory kill of what, and its consequence.
 func (c *core) oomLine(what, consequence string) record.Event {
 	return record.Event{
 		Kind: record.OutOfMemory, Advice: c.memory.advice(),
-		Text: fmt.Sprintf("out of memory%s: %s; %s; ask for more, as with %s", c.memory.limit(), what, consequence, c.memory.advice()),
+		Text: fmt.Sprintf("out of memory%s: %s; %s", c.memory.limit(), what, consequence) + adviceMark + c.memory.advice(),
 	}
 }
 

@@ -100,6 +100,10 @@ func (l *linter) checkDirective(number int, line string) {
 		l.add(number, utf8.RuneCountInString(line[:max(strings.Index(line, found), 0)])+1, advice)
 	}
 	for _, word := range words {
+		name, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(word, "--"), settings.FlagPrefix), "=")
+		if _, ours := settings.Find(name); ours && isSlurms && strings.HasPrefix(word, "--") {
+			flag(word, "this is a setting of xbatch, which sbatch refuses: put it on a #XBATCH line")
+		}
 		if dashes := strings.TrimLeft(word, "-"); strings.IndexAny(dashes, "–—‐‑−") == 0 {
 			flag(dashes, "this is a long dash: write options with plain ones, as in --time")
 		}

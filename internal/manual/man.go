@@ -71,7 +71,7 @@ func batchPage() string {
 	p.section("DESCRIPTION", "xbatch takes whatever sbatch takes. It submits a generated script that runs yours, unmodified, under a guard. The guard stops the job at its first out-of-memory kill, keeps daemons that were started with srun, and leaves no process behind. When asked, it also checkpoints and requeues the job at its time limit or a preemption.")
 	p.options(false)
 	p.section("EXIT STATUS", "That of sbatch, or 1 for a fault in a setting or policy, when nothing is submitted.", "A job that the guard stops ends with 137 after an out-of-memory kill, and with 85 when its work is saved but not finished.")
-	p.section("COMPATIBILITY", "Slurm 22.05 to 26.05, on Linux for amd64 and arm64. A healthy job differs only as PREFIX/share/doc/xbatch/differences.md lists. If the guard cannot start on a node, the script runs without it.")
+	p.section("COMPATIBILITY", "Slurm 22.05 to 26.05, on Linux for amd64 and arm64. A healthy job differs only as PREFIX/share/doc/xbatch/docs/differences.md lists. If the guard cannot start on a node, the script runs without it.")
 	p.literal("EXAMPLES", "xbatch --mem=4G job.sh", "xbatch --time=4:00:00 --x-on-timeout=requeue train.sh", "xbatch --x-explain job.sh")
 	p.section("SEE ALSO", "sbatch(1), xrun(1), xctl(1)")
 	return p.String()

@@ -77,6 +77,9 @@ type Step struct {
 	// OurExitCode says that SLURM_EXIT_ERROR is ours.
 	OurExitCode bool
 
+	// Memory is the step's own option for that, such as --mem=1G, or "".
+	Memory string
+
 	// Token starts the frames of a daemon step, and is "" for any other.
 	Token string
 	// The user's --output and --error for a daemon step, whose stderr carries the frames.

@@ -44,13 +44,12 @@ func Places(prefix string, getenv func(string) string) []string {
 // Load reads the built-in policy, then the places that exist, then those in path, which must.
 // Its error lists every fault.
 func Load(places []string, path string) (Policy, error) {
-	files, err := Gather(places, path)
+	files, err := gather(places, path)
 	p, parseErr := Parse(files...)
 	return p, multierror.Append(err, parseErr).ErrorOrNil()
 }
 
-// Gather reads the files that Load would use.
-func Gather(places []string, path string) ([]File, error) {
+func gather(places []string, path string) ([]File, error) {
 	var faults *multierror.Error
 	paths, _ := fs.Glob(shipped.Files, "*.toml") // the pattern is well formed
 	for i := range paths {
@@ -104,15 +103,12 @@ func List(place string) ([]string, error) {
 	var paths []string
 	for _, entry := range entries {
 		// Editors and macOS leave files that start with a dot.
-		if name := entry.Name(); IsFileName(name) && !strings.HasPrefix(name, ".") {
+		if name := entry.Name(); strings.EqualFold(filepath.Ext(name), ".toml") && !strings.HasPrefix(name, ".") {
 			paths = append(paths, filepath.Join(place, name))
 		}
 	}
 	return paths, nil
 }
-
-// IsFileName reports whether name is that of a policy file.
-func IsFileName(name string) bool { return strings.EqualFold(filepath.Ext(name), ".toml") }
 
 // Read reads one policy file.
 func Read(path string) (File, error) {

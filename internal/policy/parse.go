@@ -125,6 +125,9 @@ func (p *parser) match(e entry) {
 		}
 	case slices.Contains(matchKeys, k.name):
 		patterns, _ := p.list(e)
+		if k.name != "job-name" { // the others hold no comma, and Slurm lists them with one
+			patterns = strings.FieldsFunc(strings.Join(patterns, ","), func(r rune) bool { return r == ',' || r == ' ' })
+		}
 		if err := shell.Patterns(patterns).Check(); err != nil {
 			p.fail(e.offset, k.name+": "+err.Error())
 		}

@@ -2,6 +2,7 @@
 package policy
 
 import (
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -60,6 +61,26 @@ func (p Policy) Apply(r Request) Outcome {
 		}
 	}
 	return out
+}
+
+// Check reports a rule that would stop the submissions which it matches, whatever else does.
+func (p Policy) Check() error {
+	var ceilings, reactions []settings.Assignment
+	for _, rule := range p.rules {
+		for _, a := range rule.set {
+			switch a.Name {
+			case "max-mem":
+				ceilings = append(ceilings, a)
+			case "on-oom":
+				reactions = append(reactions, a)
+			}
+		}
+	}
+	var faults []error
+	for _, a := range reactions {
+		faults = append(faults, settings.Choices{}.Apply(ceilings...).Apply(a).Check())
+	}
+	return errors.Join(faults...)
 }
 
 func (r *rule) matches(req Request) bool {

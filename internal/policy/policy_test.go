@@ -72,6 +72,7 @@ func TestEverySpellingReadsAlike(t *testing.T) {
 	for _, text := range []string{
 		clean, "\ufeff" + clean, strings.ReplaceAll(clean, "\n", "\r\n"), strings.TrimSpace(clean), strings.ReplaceAll(clean, "\n", " \t\n\n"),
 		strings.NewReplacer("warn", " Warn ", "rule", "Rule", "on-oom", "ON-OOM", "3", `"3"`, "low", " low").Replace(clean),
+		strings.Replace(clean, "low", "main, low", 1),
 		"[[rule]]\nmatch.partition = ['low']\n[rule.set]\non-oom = 'warn'\nmax-restarts = 3\n",
 		`rule = [{ match.partition = "low", set = { on-oom = "warn", max-restarts = 3 } }]`,
 	} {

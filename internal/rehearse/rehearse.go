@@ -14,6 +14,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -168,7 +169,9 @@ func (r Rehearsal) relay(log io.Reader) (told []string) {
 	sent := regexp.MustCompile(`xbatch: sent (\S+ to .*)`)
 	for reader := bufio.NewReader(log); ; {
 		line, err := reader.ReadString('\n')
-		fmt.Fprint(r.Out, line)
+		if !strings.Contains(line, record.Cancel.Phrase()) { // that was us, cutting it short
+			fmt.Fprint(r.Out, line)
+		}
 		if match := sent.FindStringSubmatch(line); match != nil {
 			told = append(told, match[1])
 		}

@@ -4,10 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/google/shlex"
 
+	"xbatch/internal/slurmopt"
 	"xbatch/internal/spell"
 )
 
@@ -29,7 +31,9 @@ func (a Assignment) Check(forStep bool) error {
 	switch {
 	case !ok:
 		hint := spell.Suggest(a.Name, Names())
-		if hint == "" {
+		if slices.Contains(slurmopt.Spellings(slurmopt.Sbatch), "--"+a.Name+"=") {
+			hint = "; that option is Slurm's, for #SBATCH"
+		} else if hint == "" {
 			hint = "; xbatch --x-help lists them"
 		}
 		return fmt.Errorf("%s: there is no setting %q%s", a.Origin, a.Name, hint)
@@ -67,7 +71,7 @@ func (c Choices) Origin(name string) string { return c.origins[name] }
 // Check reports settings that cannot work together.
 func (c Choices) Check() error {
 	if c.Guard != Off && c.OnOOM == Retry && c.MaxMem == 0 {
-		return fmt.Errorf("%s: on-oom=retry needs a ceiling: also set max-mem, as in --x-max-mem=64G", c.Origin("on-oom"))
+		return fmt.Errorf("%s: on-oom=retry needs a ceiling: also set max-mem, to a size such as 64G", c.Origin("on-oom"))
 	}
 	return nil
 }
@@ -89,6 +93,9 @@ func ParseFlags(text string, forStep bool, locate func(word string) string) ([]A
 		a := Assignment{strings.TrimPrefix(strings.ToLower(name), FlagPrefix), value, locate(spelling)}
 		d, _ := Find(a.Name)
 		switch {
+		case !isFlag && i > 0 && !strings.ContainsAny(spelling, "-–—"):
+			faults = append(faults, fmt.Errorf("%s: %q belongs to no flag: put quotes around a value with spaces", a.Origin, words[i]))
+			continue
 		case !isFlag:
 			faults = append(faults, fmt.Errorf("%s: %q is not a flag: write it with two plain dashes, like --on-oom=warn", a.Origin, words[i]))
 			continue

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
@@ -33,9 +34,8 @@ func startKeeper(srun slurm.Program, args []string, env proc.Env, input string) 
 	if err != nil {
 		return proc.Status{}, err
 	}
-	defer stdin.Close()
 	log := openLog(env)
-	defer log.Close()
+	defer runtime.KeepAlive([]*os.File{stdin, log}) // they may be our own, and we are about to exit
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return proc.Status{}, err
@@ -75,13 +75,17 @@ func openInput(input string) (*os.File, error) {
 
 // openLog returns the terminal, or else the job's log, or else the caller's own if that is a file.
 func openLog(env proc.Env) *os.File {
-	for _, path := range []string{"/dev/tty", "/proc/" + env.Get("SLURM_TASK_PID") + "/fd/2", "/proc/self/fd/2"} {
+	for _, path := range []string{"/dev/tty", "/proc/" + env.Get("SLURM_TASK_PID") + "/fd/2"} {
 		if info, err := os.Stat(path); err != nil || path != "/dev/tty" && !info.Mode().IsRegular() {
 			continue
 		}
 		if f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|syscall.O_NOCTTY, 0); err == nil {
 			return f
 		}
+	}
+	// The caller may not be appending, so we must share its offset.
+	if info, err := os.Stderr.Stat(); err == nil && info.Mode().IsRegular() {
+		return os.Stderr
 	}
 	f, _ := os.OpenFile(os.DevNull, os.O_WRONLY, 0) // ForkExec reports a missing one
 	return f

@@ -90,8 +90,15 @@ func (r *request) run(args []string) (proc.Status, error) {
 			return proc.Status{}, err
 		}
 	}
-	if r.plan.Guard == settings.Off {
+	switch {
+	case r.plan.Guard == settings.Off && r.plan.Daemon:
+		return proc.Status{}, errors.New("a daemon step needs the guard, which is off: add --x-guard=on")
+	case r.plan.Guard == settings.Off:
 		return r.untouched("guard is off")
+	case r.plan.Guard == settings.Observe && r.plan.Daemon: // what asks for it by name depends on it
+		r.plan.Guard, r.plan.OnOOM, r.plan.OnPreempt = settings.On, settings.Warn, settings.Stop
+	case r.plan.Guard == settings.Observe && rewrite.IsDaemon(r.line.Slurm, r.plan):
+		fmt.Fprintln(os.Stderr, "xbatch: with guard=on this would be a daemon step, and what it starts would outlive it")
 	}
 	return r.guarded()
 }

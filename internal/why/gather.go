@@ -2,6 +2,7 @@ package why
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -38,7 +39,11 @@ func Gather(client slurm.Client, recordDir, job string) ([]Report, error) {
 	names := slices.Concat(slices.Collect(maps.Keys(facts)), slices.Collect(maps.Keys(events)))
 	slices.SortFunc(names, func(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) })
 	if names = slices.Compact(names); len(names) == 0 {
-		return nil, fmt.Errorf("there is no record of job %s, as for any job without an event, and Slurm does not tell: %w", job, askErr)
+		slurmSays := "Slurm does not know it"
+		if errors.Is(askErr, slurm.ErrAway) {
+			slurmSays = askErr.Error()
+		}
+		return nil, fmt.Errorf("there is no record of job %s, and %s", job, slurmSays)
 	}
 	reports := make([]Report, len(names))
 	for i, name := range names {
@@ -61,6 +66,7 @@ func fromController(fields slurm.Fields) Facts {
 	f := Facts{
 		Job: fields["JobId"], Name: fields["JobName"], State: fields["JobState"], Reason: fields["Reason"],
 		Restarts: fields.Int("Restarts"), Start: fields.Time("StartTime"), End: fields.Time("EndTime"), Limit: fields["TimeLimit"],
+		Preempted: !fields.Time("PreemptTime").IsZero(),
 	}
 	if task := fields["ArrayTaskId"]; task != "" {
 		f.Job = fields["ArrayJobId"] + "_" + task

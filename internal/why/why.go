@@ -25,6 +25,8 @@ type Facts struct {
 	Start    time.Time
 	End      time.Time
 	Limit    string
+	// Preempted means that a grace time began.
+	Preempted bool
 	// Memory is the request, and MemoryOption the option that makes it.
 	Memory       settings.Megabytes
 	MemoryOption string
@@ -112,6 +114,7 @@ func judge(f Facts, events []record.Event) (cause, summary, advice string) {
 	stop, _ := find(events, record.Stopped)
 	requeue, requeued := find(events, record.Requeued)
 	_, yielded := find(events, record.Yielded)
+	_, preempted := find(events, record.Preempted)
 	saved, wasSaved := find(events, record.Checkpointed)
 	state := f.State
 	if state == "" { // the record is all that we have
@@ -136,8 +139,8 @@ func judge(f Facts, events []record.Event) (cause, summary, advice string) {
 		return timedOut(f, events)
 	case yielded:
 		return "preempt", "it was preempted, and saved its work", "submit it again to resume"
-	case state == "PREEMPTED":
-		return "preempt", "it was preempted", "save before that with --x-on-preempt=checkpoint, or choose a --partition that is not preempted"
+	case state == "PREEMPTED" || state == "FAILED" && (preempted || f.Preempted): // a step died of the grace's TERM
+		return "preempt", "it was preempted", "run on through the grace time with --x-on-preempt=continue, or have a program that catches USR1 save with --x-on-preempt=checkpoint"
 	case state == "NODE_FAIL" || state == "BOOT_FAIL":
 		return "node-failure", "one of its nodes failed", "submit it again; with --requeue Slurm does that by itself"
 	case state == "DEADLINE":

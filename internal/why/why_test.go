@@ -43,6 +43,7 @@ func TestCause(t *testing.T) {
 	}{
 		"a step's kill shows as FAILED":  {Facts{State: "FAILED", Status: 137}, []record.Event{oom}, "oom"},
 		"a kill that stopped nothing":    {Facts{State: "FAILED", Status: 1}, []record.Event{e(1, record.OutOfMemory, "")}, "failed"},
+		"a step died of the grace TERM":  {Facts{State: "FAILED", Status: 143, Preempted: true}, nil, "preempt"},
 		"an earlier attempt's kill":      {Facts{State: "COMPLETED", Restarts: 1}, []record.Event{oom}, "completed"},
 		"an older job with the same id":  {Facts{State: "COMPLETED", Start: now.Add(time.Hour)}, []record.Event{oom}, "completed"},
 		"the record alone, of a timeout": {Facts{}, []record.Event{e(1, record.Stopped, record.Timeout)}, "timeout"},
