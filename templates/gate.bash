@@ -51,4 +51,6 @@ if [[ $- != *v* && -z ${BASH_XTRACEFD-} ]]; then
 	[[ $- != *T* ]] || _xb_own_trace=yes
 	set -T
 	if [[ $- == *x* ]]; then trap "$_xb_quiet" DEBUG; else trap "$_xb_check||exit \$_xb_stop" DEBUG; fi
+else
+	true >|"$_xb_flag.off"
 fi

@@ -73,10 +73,10 @@ func newBatch(generated string, args []string, origin proc.Origin) (b *batch, er
 	if b.workspace, err = b.prepare(script, generated); err != nil {
 		return nil, err
 	}
-	b.gated = b.workspace.gated
+	b.gated = b.workspace.stillGated
 	b.openRecord(p.Job.Array)
 	past := b.recall()
-	b.env, b.state = jobEnv(origin.Env, p, past), lifecycle.NewBatch(p, past, b.memory(), b.gated)
+	b.env, b.state = jobEnv(origin.Env, p, past), lifecycle.NewBatch(p, past, b.memory(), b.workspace.gated)
 	b.beside(func() { b.serve(socket) })
 	if len(text) > 256<<10 {
 		time.AfterFunc(time.Second, debug.FreeOSMemory)
@@ -104,6 +104,10 @@ func jobEnv(env proc.Env, p plan.Plan, past record.Past) proc.Env {
 }
 
 func (b *batch) step(e lifecycle.Event) (actions []lifecycle.Action) {
+	if b.workspace.gated && !b.workspace.stillGated() {
+		b.workspace.gated = false
+		b.state, _ = b.state.Step(time.Now(), lifecycle.Ungated{})
+	}
 	b.state, actions = b.state.Step(time.Now(), e)
 	// The gate goes up before any action can end a command.
 	b.workspace.raise(b.state.GateRaised())

@@ -25,7 +25,7 @@ func (s *supervisor) deliver() {
 	// Stopped, a shell cannot start its next command on half-done work. The prelude does that
 	// more gently for the script itself.
 	for _, p := range d.Freeze {
-		if p.PID != s.child.pid || !s.gated {
+		if p.PID != s.child.pid || !s.gated() {
 			s.watch.frozen = append(s.watch.frozen, p.ID)
 			p.Send(syscall.SIGSTOP)
 		}

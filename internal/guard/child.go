@@ -33,7 +33,7 @@ func (s *supervisor) catchSignals() {
 	s.child.exits = make(chan os.Signal, 1)
 	s.child.status = proc.Status{Code: 1} // if it is never started
 	signal.Notify(s.child.exits, syscall.SIGCHLD)
-	signal.Notify(s.signals, proc.Fatal()...)
+	signal.Notify(s.signals, proc.Common()...)
 	// Without this, as under qemu-user, only the orphans are lost.
 	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 }

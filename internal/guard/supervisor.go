@@ -49,7 +49,8 @@ type supervisor struct {
 	// failed means that the guard has panicked, and now only passes signals and the status on.
 	failed bool
 
-	gated    bool            // the script has the prelude's traps
+	// gated reports whether the script still has the prelude's trap.
+	gated    func() bool
 	counter  *cgroup.Counter // nil without a memory cgroup
 	kills    int
 	child    child
@@ -62,7 +63,7 @@ func newSupervisor(p plan.Plan, origin proc.Origin) *supervisor {
 		plan: p, origin: origin, job: slurm.JobIn(origin.Env), client: slurm.NewClient(origin.Env, p.Install.SlurmDir),
 		log:     func(line string) { proc.WriteAll(2, []byte(line)) },
 		signals: make(chan os.Signal, 128), posts: make(chan func(), 16),
-		timers: map[lifecycle.Timer]*time.Timer{},
+		timers: map[lifecycle.Timer]*time.Timer{}, gated: func() bool { return false },
 	}
 	s.catchSignals()
 	if counter, err := cgroup.Open(); err == nil {

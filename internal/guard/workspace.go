@@ -123,6 +123,12 @@ func bearsTraps(language string, script []byte) bool {
 	return language == "dash" && !has("mkfifo", "mknod") && (!has("trap") || !has("wait", "read"))
 }
 
+// stillGated reports whether the prelude's trap has not had to give way to the script.
+func (w *workspace) stillGated() bool {
+	_, err := os.Lstat(w.flag() + ".off")
+	return w.gated && err != nil
+}
+
 // raise makes the prelude ask before each command, or stop asking.
 func (w *workspace) raise(up bool) {
 	if up == w.raised {

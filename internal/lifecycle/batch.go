@@ -81,6 +81,8 @@ func (b Batch) Step(now time.Time, e Event) (Batch, []Action) {
 		b.oomKilled(false)
 	case GateReached:
 		b.gateReached(e.Place)
+	case Ungated:
+		b.gated = false
 	case Drained:
 		b.do(SetTimer{Gate, time.Second})
 	case Delivered:

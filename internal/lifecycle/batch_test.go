@@ -75,6 +75,7 @@ func TestBatch(t *testing.T) {
 			{OOMKilled{}, "SetTimer gate 500ms"}, {Rang{Gate}, "Say oom oom, SignalSteps 63, Teardown 3s spare"},
 			{Drained{}, "SetTimer gate 1s"}, {Rang{Gate}, "Teardown 3s"},
 		}},
+		{name: "OOM after the gate has given way", before: start, beats: []beat{{Ungated{}, ""}, {OOMKilled{}, "Say oom oom, SignalSteps 63, Teardown 3s"}}},
 		{name: "OOM in a step, on two nodes", before: start, beats: []beat{
 			{Signalled{Signal: StepOOM}, "Say oom oom, SignalSteps 63, Teardown 3s spare"}, {Signalled{Signal: StepOOM}, ""},
 			{GateReached{}, ""}, {Drained{}, "SetTimer gate 1s"}, {Rang{Gate}, ""},

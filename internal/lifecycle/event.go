@@ -56,6 +56,8 @@ type (
 	// GateReached is the script's prelude asking whether to go on. Place says what it knows of
 	// an out-of-memory kill.
 	GateReached struct{ Place Place }
+	// Ungated means that the prelude's trap has given way to the script. It gives no action.
+	Ungated struct{}
 	// Heard is a signal to the listening step.
 	Heard struct{}
 	// Delivered follows Deliver.
@@ -118,6 +120,7 @@ func (Reported) event()      {}
 func (Rang) event()          {}
 func (OOMKilled) event()     {}
 func (GateReached) event()   {}
+func (Ungated) event()       {}
 func (Heard) event()         {}
 func (Delivered) event()     {}
 func (Progressed) event()    {}

@@ -23,19 +23,19 @@ func ParseSignalSet(status, field string) SignalSet {
 // Has reports whether sig is in the set.
 func (s SignalSet) Has(sig syscall.Signal) bool { return sig > 0 && s&(1<<(sig-1)) != 0 }
 
-// Fatal lists the signals that would end a Go program. A stand-in for another process catches
-// these before it starts that.
-func Fatal() []os.Signal {
-	return []os.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGABRT}
+// Common lists the signals that Slurm, people and the guards send. A stand-in for another process
+// catches these before it starts that.
+func Common() []os.Signal {
+	return []os.Signal{
+		syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGABRT, syscall.SIGUSR1, syscall.SIGUSR2,
+		syscall.SIGWINCH, syscall.SIGCONT, syscall.SIGTSTP, syscall.Signal(60), syscall.Signal(61), syscall.Signal(62), syscall.Signal(63),
+	}
 }
 
 // CatchOthers catches the other signals that a stand-in passes on. Each takes time, so this is
 // for when the process runs, and Go ignores them until then. PIPE and XFSZ come from our own writes.
 func CatchOthers(to chan<- os.Signal) {
-	others := []os.Signal{
-		syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGWINCH, syscall.SIGCONT, syscall.SIGTSTP, syscall.SIGALRM, syscall.SIGXCPU,
-		syscall.SIGTTIN, syscall.SIGTTOU, syscall.SIGVTALRM, syscall.SIGIO, syscall.SIGPWR,
-	}
+	others := []os.Signal{syscall.SIGALRM, syscall.SIGXCPU, syscall.SIGTTIN, syscall.SIGTTOU, syscall.SIGVTALRM, syscall.SIGIO, syscall.SIGPWR}
 	// Go interrupts itself with URG, unless a launcher has told it not to.
 	if strings.Contains(os.Getenv("GODEBUG"), "asyncpreemptoff=1") {
 		others = append(others, syscall.SIGURG)

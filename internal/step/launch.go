@@ -34,7 +34,7 @@ type launch struct {
 // relayTo runs the step as if this process were srun.
 func relayTo(l launch) (proc.Status, error) {
 	signals := make(chan os.Signal, 32)
-	signal.Notify(signals, proc.Fatal()...)
+	signal.Notify(signals, proc.Common()...)
 	go proc.CatchOthers(signals)
 	return l.run([]uintptr{0, 1, 2}, signals)
 }
