@@ -64,6 +64,7 @@ func newBatch(generated string, args []string, origin proc.Origin) (b *batch, er
 	}
 	job := slurm.JobIn(origin.Env)
 	p.Job.ID, p.Job.Address, p.Job.Socket = job.ID, job.Address, link.NewName()
+	p.Job.Node = origin.Env.Get("SLURMD_NODENAME")
 	p.Site = slurm.ReadSite(origin.Env, p.Install.SlurmDir)
 	socket, err := link.Listen(p.Job.Socket)
 	if err != nil {
@@ -200,12 +201,7 @@ func (b *batch) signalSteps(sig syscall.Signal) {
 		return
 	}
 	b.beside(func() {
-		err := b.client.SignalSteps(b.job.Address, sig)
-		for tries := 1; errors.Is(err, slurm.ErrAway) && tries < 30; tries++ {
-			time.Sleep(2 * time.Second)
-			err = b.client.SignalSteps(b.job.Address, sig)
-		}
-		b.complain("signal the job's steps", err)
+		b.complain("signal the job's steps", slurm.Insist(func() error { return b.client.SignalSteps(b.job.Address, sig) }))
 	})
 }
 

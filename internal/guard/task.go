@@ -142,16 +142,18 @@ func (t *task) ask() lifecycle.Event {
 // report tells the batch guard, directly if it is on this node. Nothing can be done about a
 // failure: a task that waits for a receipt gives up in time.
 func (t *task) report(sig syscall.Signal) string {
-	if t.plan.Supervised() {
+	if t.plan.Supervised() && t.env.Get("SLURMD_NODENAME") == t.plan.Job.Node {
 		if _, err := link.Call(t.plan.Job.Socket, 5*time.Second, link.Signal, strconv.Itoa(int(sig))); err == nil {
 			return ""
 		}
-		if t.client.SignalBatch(t.job.Address, sig) == nil {
-			return ""
-		}
+	}
+	if t.plan.Supervised() && slurm.Insist(func() error { return t.client.SignalBatch(t.job.Address, sig) }) == nil {
+		return ""
 	}
 	if sig == lifecycle.StepOOM {
-		_ = t.client.SignalSteps(t.job.Address+"."+t.env.Get("SLURM_STEP_ID"), lifecycle.Abort)
+		_ = slurm.Insist(func() error {
+			return t.client.SignalSteps(t.job.Address+"."+t.env.Get("SLURM_STEP_ID"), lifecycle.Abort)
+		})
 	}
 	return ""
 }

@@ -87,7 +87,9 @@ func (t Task) Step(now time.Time, e Event) (Task, []Action) {
 	case OOMKilled:
 		t.oomKilled()
 	case Reported:
-		t.reports--
+		if t.reports--; t.unheard {
+			t.do(SetTimer{Reports, reportTime})
+		}
 	case Delivered:
 		t.delivered(e)
 	case Progressed:
@@ -288,7 +290,6 @@ func (t *Task) oomKilled() {
 		// srun must not return before the batch guard knows. Its Abort is the receipt.
 		t.unheard = true
 		t.report(StepOOM)
-		t.do(SetTimer{Reports, reportTime})
 		t.abort()
 	}
 }

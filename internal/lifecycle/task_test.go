@@ -66,7 +66,7 @@ func TestTask(t *testing.T) {
 			start, {sigterm, "Ask"}, {preempted, "Deliver"}, {toldOne, "Say checkpoint, SetTimer expiry 2m15s"}, {oneDone, "Thaw stop"}, {ok, "Exit 85"},
 		}},
 		{"OOM waits for its receipt", "", nil, []beat{
-			start, {OOMKilled{}, "Say oom oom, Report 61, SetTimer reports 5s, Teardown 3s"}, {ok, ""}, {Cleared{}, ""}, {Reported{}, ""}, {Signalled{Signal: Abort}, "Exit 137"},
+			start, {OOMKilled{}, "Say oom oom, Report 61, Teardown 3s"}, {ok, ""}, {Cleared{}, ""}, {Reported{}, "SetTimer reports 5s"}, {Signalled{Signal: Abort}, "Exit 137"},
 		}},
 		{"OOM elsewhere", "", nil, []beat{start, {Signalled{Signal: Abort}, "Teardown 3s"}, {OOMKilled{}, ""}, {ok, ""}, {Cleared{}, "Exit 137"}}},
 		{"a daemon", "", daemon, []beat{

@@ -36,6 +36,7 @@ func (p *Plan) fields() []field {
 		field{"job.options", text(&p.Job.Options)},
 		field{"job.id", text(&p.Job.ID)},
 		field{"job.address", text(&p.Job.Address)},
+		field{"job.node", text(&p.Job.Node)},
 		field{"job.socket", text(&p.Job.Socket)},
 		field{"site.kill-wait", settings.Duration(&p.Site.KillWait)},
 		field{"site.signals-all", settings.Switch(&p.Site.SignalsAll)},

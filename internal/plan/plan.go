@@ -52,9 +52,9 @@ type Job struct {
 	Options                 string         // XBATCH_OPTIONS at submission, which Settings reflect
 
 	// The batch guard adds these, and so binds the plan to its job.
-	ID      string // SLURM_JOB_ID
-	Address string // names this job alone, even in an array
-	Socket  string
+	ID           string // SLURM_JOB_ID
+	Address      string // names this job alone, even in an array
+	Node, Socket string // where the batch guard listens
 }
 
 // Site is what slurm.conf says, read once for a job.

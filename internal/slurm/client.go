@@ -83,6 +83,16 @@ func meansAway(stderr string) bool {
 	return false
 }
 
+// Insist repeats a call that is harmless to repeat, for up to three minutes while the controller is away.
+func Insist(call func() error) error {
+	err := call()
+	for tries := 1; errors.Is(err, ErrAway) && tries < 30; tries++ {
+		time.Sleep(2 * time.Second)
+		err = call()
+	}
+	return err
+}
+
 // SignalSteps sends sig to the tasks of a job, or of one step if address is JOB.STEP.
 func (c Client) SignalSteps(address string, sig syscall.Signal) error {
 	return c.signal("--signal="+strconv.Itoa(int(sig)), address)
