@@ -8,8 +8,8 @@
 package cluster
 
 import (
+	"bytes"
 	"flag"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -51,7 +51,7 @@ func TestScenarios(t *testing.T) {
 	}
 	if *vm != "" {
 		run(t, top+"/lab/vm", *vm, top, top+"/cluster.test", "-test.v", "-test.parallel=1",
-			"-test.run="+flag.Lookup("test.run").Value.String(), "-lab.prepared="+top, "-lab.tag="+*tag)
+			"-test.run="+flag.Lookup("test.run").Value.String(), "-lab.prepared="+top, "-lab.tag="+*tag, "-lab.patience="+patience.String())
 		return
 	}
 	lab := []string{top + "/lab/slurm-lab"}
@@ -149,11 +149,12 @@ func output(t *testing.T, argv ...string) string {
 func run(t *testing.T, argv ...string) {
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Dir, cmd.Env = "/", []string{"PATH=/usr/bin:/bin:/usr/sbin:/sbin", "CI=" + os.Getenv("CI")}
-	out, err := cmd.CombinedOutput()
-	if err != nil {
-		t.Fatalf("%v\n%s", err, out)
+	var out bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &out, &out
+	if *vm != "" { // it reports on its own scenarios, slowly
+		cmd.Stdout = os.Stdout
 	}
-	if *vm != "" {
-		fmt.Print(string(out))
+	if err := cmd.Run(); err != nil {
+		t.Fatalf("%v\n%s", err, &out)
 	}
 }
