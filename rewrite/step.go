@@ -111,7 +111,8 @@ func Tasks(line slurmopt.Line, p plan.Plan, defaults slurmopt.Flags, env slurmop
 	if p.Step.OurExitCode {
 		unset = append(unset, "SLURM_EXIT_ERROR")
 	}
-	launcher := locateGuard(p, unset) + templates.Assign("token", p.Step.Token) + templates.Task()
+	launcher := locateGuard(p, unset) + templates.Assign("token", p.Step.Token) +
+		templates.Assign("peer", env.Get("SLURM_TASK_PID")) + templates.Task()
 	step.Env = []string{plan.LauncherVariable + "=" + launcher, plan.TaskVariable + "=" + p.Pack()}
 	return step
 }

@@ -1,6 +1,6 @@
 # shellcheck shell=bash disable=SC2154
-# Needs guard.bash, _xb_unset and _xb_token. The command line that evaluates this goes on to
-# exec "$@".
+# Needs guard.bash, proven.bash, _xb_unset and _xb_token. The command line that evaluates this goes
+# on to exec "$@".
 
 _xb_guard task "$@"
 # One line for a node. The caller of a daemon step must hear from every task.

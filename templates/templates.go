@@ -12,6 +12,8 @@ import (
 var (
 	//go:embed guard.bash
 	guard string
+	//go:embed proven.bash
+	proven string
 	//go:embed batch.bash
 	batch string
 	//go:embed task.bash
@@ -34,10 +36,10 @@ const Bash = "/bin/bash"
 func Batch() string { return code(guard + batch) }
 
 // Task is the launcher of a task.
-func Task() string { return code(guard + task) }
+func Task() string { return code(guard + proven + task) }
 
 // Shim is the script that a job finds as srun, scontrol and squeue.
-func Shim() string { return "#!" + Bash + " -p\n" + code(guard+shim) }
+func Shim() string { return "#!" + Bash + " -p\n" + code(guard+proven+shim) }
 
 // Path is the part of the prelude that every shell gets.
 func Path() string { return code(path) }

@@ -33,7 +33,7 @@ func (s *supervisor) catchSignals() {
 	s.child.exits = make(chan os.Signal, 1)
 	s.child.status = proc.Status{Code: 1} // if it is never started
 	signal.Notify(s.child.exits, syscall.SIGCHLD)
-	signal.Notify(s.signals, proc.Common()...)
+	proc.CatchCommon(s.signals)
 	// Without this, as under qemu-user, only the orphans are lost.
 	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 }
@@ -58,7 +58,7 @@ func (s *supervisor) start(path string, argv []string, env proc.Env, files []uin
 	}
 	if err == nil {
 		s.child.pid = pid
-		s.beside(func() { proc.CatchOthers(s.signals) })
+		proc.CatchOthers(s.signals)
 	}
 	return err
 }

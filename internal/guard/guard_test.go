@@ -40,8 +40,8 @@ func (f faulty) step(e lifecycle.Event) []lifecycle.Action {
 func TestMain(m *testing.M) {
 	if Invoked() {
 		p := plan.Plan{Settings: settings.Default()}
-		t := &task{supervisor: newSupervisor(p, proc.Origin{}), argv: os.Args[2:], state: lifecycle.NewTask(p, lifecycle.Where{}, lifecycle.Memory{})}
-		t.run(faulty{t, os.Args[1]}).Exit()
+		t := &task{supervisor: newSupervisor(p, proc.Origin{}), argv: os.Args[3:], state: lifecycle.NewTask(p, lifecycle.Where{}, lifecycle.Memory{})}
+		t.run(faulty{t, os.Args[2]}).Exit()
 	}
 	m.Run()
 }
@@ -49,7 +49,7 @@ func TestMain(m *testing.M) {
 func TestAPanicLeavesTheJobRunning(t *testing.T) {
 	for _, when := range []string{"before", "during", "beside"} {
 		cmd := exec.Command("/proc/self/exe")
-		cmd.Args = []string{"xguard", when, "/bin/sh", "-c", `trap 'exit 7' USR2; trap : USR1; echo running >&2; while :; do /bin/sleep 0.05; done`}
+		cmd.Args = []string{"xguard", "task", when, "/bin/sh", "-c", `trap 'exit 7' USR2; trap : USR1; echo running >&2; while :; do /bin/sleep 0.05; done`}
 		log, err := cmd.StderrPipe()
 		if err == nil {
 			err = cmd.Start()

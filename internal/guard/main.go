@@ -11,10 +11,10 @@ import (
 	"xbatch/internal/step"
 )
 
-// The guard tells the job's processes from its own helpers by the thread that they belong to, so
-// its loop must own the main thread. Only an init function can see to that.
+// The job's processes and the guard's own helpers differ by the thread that they belong to, so
+// a supervisor must own the main thread. Only an init function can see to that.
 func init() {
-	if Invoked() {
+	if role, _ := first(os.Args[min(1, len(os.Args)):]); Invoked() && (role == "batch" || role == "task") {
 		runtime.LockOSThread()
 	}
 }

@@ -224,7 +224,7 @@ func (s *supervisor) safely(f func()) {
 func (s *supervisor) passOn(e lifecycle.Event) {
 	switch e := e.(type) {
 	case lifecycle.Signalled:
-		if e.Signal < lifecycle.StepHeard {
+		if e.Signal < proc.FirstOwn || e.Signal > proc.LastOwn {
 			s.forward(lifecycle.Forward{Signal: e.Signal, Group: e.Everyone})
 		}
 	case lifecycle.Ended:

@@ -16,11 +16,11 @@ const (
 	Warning = syscall.SIGWINCH
 	// These go from a task to the batch guard: it heard a grace time start, saw a kill, or has
 	// told a program to save.
-	StepHeard syscall.Signal = 60
-	StepOOM   syscall.Signal = 61
-	StepTold  syscall.Signal = 62
+	StepHeard = proc.FirstOwn
+	StepOOM   = proc.FirstOwn + 1
+	StepTold  = proc.FirstOwn + 2
 	// Abort ends the tasks of a job that ran out of memory. It kills those without a guard.
-	Abort syscall.Signal = 63
+	Abort = proc.LastOwn
 )
 
 // Event is something that a guard has seen.

@@ -11,8 +11,12 @@ import (
 	"syscall"
 )
 
-// originVariable carries the probe's answer from a launcher to the guard.
-const originVariable = "XBATCH_ORIGIN"
+const (
+	// originVariable carries the probe's answer from a launcher to the guard.
+	originVariable = "XBATCH_ORIGIN"
+	// A launcher that needs no probe sends copyMark, its status and each variable, with a separator.
+	copyMark, separator = "copy", "\x1e"
+)
 
 // Origin is what a launcher was started with. Both bash and Go's runtime lose parts of it.
 type Origin struct {
@@ -31,10 +35,14 @@ func Probe(pid string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	// bash ignores QUIT for its own sake.
-	ignored := ParseSignalSet(string(status), "SigIgn") &^ (1 << (syscall.SIGQUIT - 1))
+	ignored := ignoredIn(string(status))
 	changes := difference(strings.Split(strings.TrimSuffix(string(environ), "\x00"), "\x00"), os.Environ())
 	return fmt.Sprintf("ok %x %s", uint64(ignored), base64.RawURLEncoding.EncodeToString([]byte(strings.Join(changes, "\x00")))), nil
+}
+
+// ignoredIn reads a launcher's status. bash ignores QUIT for its own sake.
+func ignoredIn(status string) SignalSet {
+	return ParseSignalSet(status, "SigIgn") &^ SetOf(syscall.SIGQUIT)
 }
 
 // difference lists what turns now back into was: NAME removes a variable and NAME=value sets it.
@@ -60,8 +68,11 @@ func difference(was, now Env) []string {
 }
 
 // Restore returns the origin of the launcher that became this process, whose environment is env.
-// Without the probe's answer it returns env itself and an error.
+// Without word from a launcher it returns env itself and an error.
 func Restore(env Env) (Origin, error) {
+	if parts := strings.Split(env.Get(originVariable), separator); len(parts) > 1 && parts[0] == copyMark {
+		return Origin{parts[2:], ignoredIn(parts[1])}, nil
+	}
 	fields := strings.SplitN(env.Get(originVariable), " ", 3)
 	o := Origin{Env: env.Without(originVariable)}
 	if len(fields) != 3 {

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 )
 
 // SignalSet is a mask of signals, as /proc shows it.
@@ -20,31 +21,47 @@ func ParseSignalSet(status, field string) SignalSet {
 	return SignalSet(set)
 }
 
+// SetOf returns the set of those signals.
+func SetOf(signals ...syscall.Signal) (set SignalSet) {
+	for _, sig := range signals {
+		set |= 1 << (sig - 1)
+	}
+	return set
+}
+
 // Has reports whether sig is in the set.
 func (s SignalSet) Has(sig syscall.Signal) bool { return sig > 0 && s&(1<<(sig-1)) != 0 }
 
-// Common lists the signals that Slurm, people and the guards send. A stand-in for another process
-// catches these before it starts that.
-func Common() []os.Signal {
-	return []os.Signal{
-		syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGABRT, syscall.SIGUSR1, syscall.SIGUSR2,
-		syscall.SIGWINCH, syscall.SIGCONT, syscall.SIGTSTP, syscall.Signal(60), syscall.Signal(61), syscall.Signal(62), syscall.Signal(63),
+// The signals that the guards of a job send each other lie in this range.
+const (
+	FirstOwn syscall.Signal = 60
+	LastOwn  syscall.Signal = 63
+)
+
+// settleTime is how long a process must live before its rarer signals are worth catching.
+const settleTime = 20 * time.Millisecond
+
+// CatchCommon catches the signals that Slurm, people and the guards send.
+func CatchCommon(to chan<- os.Signal) {
+	signal.Notify(to, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGABRT,
+		syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGWINCH, syscall.SIGCONT, syscall.SIGTSTP)
+	for sig := FirstOwn; sig <= LastOwn; sig++ {
+		signal.Notify(to, sig)
 	}
 }
 
-// CatchOthers catches the other signals that a stand-in passes on. Each takes time, so this is
-// for when the process runs, and Go ignores them until then. PIPE and XFSZ come from our own writes.
+// CatchOthers soon catches the other signals that a stand-in passes on. Each costs two thread
+// switches, and Go ignores them until then. PIPE and XFSZ come from our own writes.
 func CatchOthers(to chan<- os.Signal) {
-	others := []os.Signal{syscall.SIGALRM, syscall.SIGXCPU, syscall.SIGTTIN, syscall.SIGTTOU, syscall.SIGVTALRM, syscall.SIGIO, syscall.SIGPWR}
-	// Go interrupts itself with URG, unless a launcher has told it not to.
-	if strings.Contains(os.Getenv("GODEBUG"), "asyncpreemptoff=1") {
-		others = append(others, syscall.SIGURG)
-	}
-	for sig := syscall.Signal(64); sig > 34; sig-- {
-		others = append(others, sig)
-	}
-	for _, sig := range others {
-		signal.Notify(to, sig)
-		runtime.Gosched() // a short task need not wait for all this
-	}
+	time.AfterFunc(settleTime, func() {
+		signal.Notify(to, syscall.SIGALRM, syscall.SIGXCPU, syscall.SIGTTIN, syscall.SIGTTOU, syscall.SIGVTALRM, syscall.SIGIO, syscall.SIGPWR)
+		// Go interrupts itself with URG, unless a launcher has told it not to.
+		if strings.Contains(os.Getenv("GODEBUG"), "asyncpreemptoff=1") {
+			signal.Notify(to, syscall.SIGURG)
+		}
+		for sig := syscall.Signal(64); sig > 34; sig-- {
+			signal.Notify(to, sig)
+			runtime.Gosched() // the process may have ended meanwhile
+		}
+	})
 }

@@ -41,6 +41,23 @@ func Wait(pid int) Status {
 	}
 }
 
+// Relay passes signals on to a child until stop is called, which returns those that it has passed.
+func Relay(pid int, signals <-chan os.Signal) (stop func() SignalSet) {
+	passed := make(chan SignalSet)
+	go func() {
+		for set := SignalSet(0); ; {
+			select {
+			case sig := <-signals:
+				Send(pid, sig.(syscall.Signal))
+				set |= SetOf(sig.(syscall.Signal))
+			case passed <- set:
+				return
+			}
+		}
+	}()
+	return func() SignalSet { return <-passed }
+}
+
 // HasTerminal reports whether this process has a controlling terminal.
 func HasTerminal() bool {
 	fd, err := syscall.Open("/dev/tty", syscall.O_RDONLY|syscall.O_CLOEXEC|syscall.O_NONBLOCK, 0)

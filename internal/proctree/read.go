@@ -109,8 +109,7 @@ func Read(pids []int) []*Process {
 		if !p.IsStep() { // below srun is only its own helper
 			p.Children = Read(Children(pid))
 		}
-		const usual = 1<<(syscall.SIGCHLD-1) | 1<<(syscall.SIGINT-1)
-		if p.IsShell() && p.Caught&^usual != 0 {
+		if usual := proc.SetOf(syscall.SIGCHLD, syscall.SIGINT); p.IsShell() && p.Caught&^usual != 0 {
 			p.Script = script(p)
 		}
 		trees = append(trees, p)

@@ -66,11 +66,7 @@ func runTask(args []string) (proc.Status, error) {
 	if err != nil {
 		return proc.Status{}, fmt.Errorf("cannot run %s: %w", argv[0], err)
 	}
-	go func() {
-		for sig := range signals {
-			proc.Send(pid, sig.(syscall.Signal))
-		}
-	}()
+	defer proc.Relay(pid, signals)()
 	_, err = ask("srun", strconv.Itoa(pid))
 	return proc.Status{Code: proc.Wait(pid).Number()}, err
 }

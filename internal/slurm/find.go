@@ -73,6 +73,18 @@ func (p Program) Exec(args []string, env proc.Env) error {
 	return fmt.Errorf("cannot run %s: %w", p.Path, err)
 }
 
+// Start runs the program as a child that dies with this process. Linux ties that to our thread,
+// which Go ends only if a goroutine exits while locked to it.
+func (p Program) Start(args []string, env proc.Env, files []uintptr, ownGroup bool) (pid int, err error) {
+	pid, err = syscall.ForkExec(p.Path, p.Argv(args), &syscall.ProcAttr{
+		Env: env.With(p.Trail), Files: files, Sys: &syscall.SysProcAttr{Setpgid: ownGroup, Pdeathsig: syscall.SIGKILL},
+	})
+	if err != nil {
+		return 0, fmt.Errorf("cannot run %s: %w", p.Path, err)
+	}
+	return pid, nil
+}
+
 // Argv puts the program's own name before args. Slurm 22.05 refuses --signal=B: under any other.
 func (p Program) Argv(args []string) []string { return append([]string{p.Name}, args...) }
 

@@ -2,10 +2,7 @@ package step
 
 import (
 	"errors"
-	"fmt"
 	"os"
-	"os/signal"
-	"runtime"
 	"strconv"
 	"syscall"
 	"time"
@@ -23,6 +20,9 @@ import (
 // up, and refuses a bad request in milliseconds.
 const slowFailure = 900 * time.Millisecond
 
+// harmless are the signals that do not end srun.
+var harmless = proc.SetOf(syscall.SIGCONT, syscall.SIGWINCH, syscall.SIGTSTP, syscall.SIGURG)
+
 // launch is one step, to be started exactly once.
 type launch struct {
 	srun slurm.Program
@@ -34,8 +34,11 @@ type launch struct {
 // relayTo runs the step as if this process were srun.
 func relayTo(l launch) (proc.Status, error) {
 	signals := make(chan os.Signal, 32)
-	signal.Notify(signals, proc.Common()...)
-	go proc.CatchOthers(signals)
+	// This runs while srun starts. Until then a fatal signal ends both, before there is any task.
+	go func() {
+		proc.CatchCommon(signals)
+		proc.CatchOthers(signals)
+	}()
 	return l.run([]uintptr{0, 1, 2}, signals)
 }
 
@@ -82,34 +85,18 @@ func (l launch) job() string {
 
 // once also reports whether srun was told to stop.
 func (l launch) once(files []uintptr, signals <-chan os.Signal) (status proc.Status, signalled bool, err error) {
-	env := l.env.With(l.srun.Trail)
+	env := l.env
 	if l.plan.Step.OurExitCode {
 		env = env.With("SLURM_EXIT_ERROR=" + strconv.Itoa(rewrite.LaunchFailed))
 	}
-	runtime.LockOSThread() // Pdeathsig is tied to the thread
-	defer runtime.UnlockOSThread()
 	// In a group of its own, srun does not get a signal to ours twice.
-	pid, err := syscall.ForkExec(l.srun.Path, l.srun.Argv(l.args), &syscall.ProcAttr{
-		Env: env, Files: files, Sys: &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL},
-	})
+	pid, err := l.srun.Start(l.args, env, files, true)
 	if err != nil {
-		return status, false, fmt.Errorf("cannot run %s: %w", l.srun.Path, err)
+		return status, false, err
 	}
-	ended := make(chan proc.Status)
-	go func() { ended <- proc.Wait(pid) }()
-	for {
-		select {
-		case status := <-ended:
-			return status, signalled, nil
-		case sig := <-signals:
-			signalled = signalled || isFatal(sig)
-			proc.Send(pid, sig.(syscall.Signal))
-		}
-	}
-}
-
-func isFatal(sig os.Signal) bool {
-	return sig != syscall.SIGCONT && sig != syscall.SIGWINCH && sig != syscall.SIGTSTP && sig != syscall.SIGURG
+	stop := proc.Relay(pid, signals)
+	status = proc.Wait(pid)
+	return status, stop()&^harmless != 0, nil
 }
 
 // sleep returns early with a signal that would have ended srun.
@@ -119,7 +106,7 @@ func sleep(length time.Duration, signals <-chan os.Signal) syscall.Signal {
 		case <-over:
 			return 0
 		case sig := <-signals:
-			if isFatal(sig) {
+			if !harmless.Has(sig.(syscall.Signal)) {
 				return sig.(syscall.Signal)
 			}
 		}

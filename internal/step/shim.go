@@ -5,7 +5,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -53,9 +52,7 @@ func showUsersPaths(program slurm.Program, args []string, env proc.Env) (proc.St
 	if err := unix.Pipe2(pipe[:], unix.O_CLOEXEC); err != nil {
 		return proc.Status{Code: 1}, err
 	}
-	pid, err := syscall.ForkExec(program.Path, program.Argv(args), &syscall.ProcAttr{
-		Env: env.With(program.Trail), Files: []uintptr{0, uintptr(pipe[1]), 2}, Sys: &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL},
-	})
+	pid, err := program.Start(args, env, []uintptr{0, uintptr(pipe[1]), 2}, false)
 	unix.Close(pipe[1])
 	if err != nil {
 		return proc.Status{Code: 127}, err

@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime"
 	"strings"
 	"syscall"
 
@@ -84,27 +83,12 @@ func (s Submission) runSbatch(st *stage) (status proc.Status, held string, err e
 	if merged() { // callers parse the last word, so the order must hold
 		files[1] = files[2]
 	}
-	runtime.LockOSThread() // Pdeathsig is tied to the thread
-	defer runtime.UnlockOSThread()
-	pid, err := syscall.ForkExec(s.Sbatch.Path, s.Sbatch.Argv(rewrite.Args(s.Line, st.path)), &syscall.ProcAttr{
-		Env: s.Env.With(s.Sbatch.Trail), Files: files, Sys: &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL},
-	})
+	pid, err := s.Sbatch.Start(rewrite.Args(s.Line, st.path), s.Env, files, false)
 	unix.Close(pipe[1])
 	if err != nil {
-		return status, "", fmt.Errorf("cannot run %s: %w", s.Sbatch.Path, err)
+		return status, "", err
 	}
-	done := make(chan struct{})
-	defer close(done)
-	go func() {
-		for {
-			select {
-			case sig := <-s.signals:
-				proc.Send(pid, sig.(syscall.Signal))
-			case <-done:
-				return
-			}
-		}
-	}()
+	defer proc.Relay(pid, s.signals)()
 	held = relay(childOutput{pipe[0], pid}, os.Stderr, st.path)
 	if status = proc.Wait(pid); status.OK() { // a wrapper has dealt with it
 		fmt.Fprint(os.Stderr, held)
