@@ -9,7 +9,7 @@ CACHE    ?= /var/tmp/xbatch-lab-cache
 SCENARIO := go test ./tests/cluster -count=1 -timeout=30m $(TESTFLAGS)
 
 .PHONY: build guards dist demo manual golden lint bench clean packages \
-	test test-unit test-cluster test-24.11 test-linuxproc test-cgroup-v2 test-old-bash test-rootless test-site fuzz
+	test test-unit test-mutations test-cluster test-24.11 test-linuxproc test-cgroup-v2 test-old-bash test-rootless test-site fuzz
 
 build: build-$(HOST)
 
@@ -28,7 +28,7 @@ dist: $(ARCHES:%=build-%) $(TOOLS)/nfpm
 demo: packages
 	tests/lab/demo
 
-test: test-unit test-cluster
+test: test-unit test-mutations test-cluster
 
 # A machine that cannot have them still runs the tests, and skips by name what needs them.
 packages:
@@ -36,6 +36,10 @@ packages:
 
 test-unit:
 	go test -race $(TESTFLAGS) $$(go list ./... | grep -v /tests/cluster)
+
+# The fuzzers, on the same changed seeds every time.
+test-mutations:
+	MUTATIONS=5000 go test -run '^Fuzz' ./internal/...
 
 test-cluster: packages
 	$(SCENARIO)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"xbatch/internal/mutate"
 	"xbatch/internal/settings"
 	"xbatch/internal/slurmopt"
 	"xbatch/internal/ui"
@@ -184,7 +185,7 @@ func TestSiteExamples(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	for _, seed := range []string{"[[rule]]\nset = { filters = ['a', [1]] }", "rule = [{}, 1]", "[rule.set.a.b]\nc = 1979-05-27", "\ufeff= \"", "[[rule]]\nsrun = '-'"} {
+	for _, seed := range mutate.Seeds("[[rule]]\nmatch = { partition = 'a*', script = 'b+' }\nset.on-oom = 'warn'", "[[rule]]\nset = { filters = ['a', [1]] }", "rule = [{}, 1]", "[rule.set.a.b]\nc = 1979-05-27", "\ufeff= \"", "[[rule]]\nsrun = '-'") {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
@@ -199,8 +200,9 @@ func FuzzParse(f *testing.F) {
 }
 
 func FuzzSearch(f *testing.F) {
-	f.Add(`a(b|c+)\bd?`, []byte("xacc d"))
-	f.Add(`(?i)é|\x{fffd}`, []byte("\xff"))
+	for _, seed := range mutate.Seeds(`a(b|c+)\bd?`, `(?i)é|\x{fffd}`) {
+		f.Add(seed, []byte("xacc d\xff"))
+	}
 	f.Fuzz(func(t *testing.T, pattern string, script []byte) {
 		if re, err := regexp.Compile(pattern); err == nil && search(re, script) != re.Match(script) {
 			t.Fatalf("%q on %q", pattern, script)

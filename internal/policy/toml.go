@@ -12,6 +12,10 @@ import (
 	"github.com/pelletier/go-toml/v2/unstable"
 )
 
+// maxDepth is the number of parts in the longest valid name. One more shows that a name is wrong,
+// and keeping them all would take quadratic memory.
+const maxDepth = 3
+
 // key is one part of a dotted name, in lower case.
 type key struct {
 	name   string
@@ -45,9 +49,6 @@ func readDocument(f File) (*document, error) {
 	if bytes.HasPrefix(d.data, []byte{0xff, 0xfe}) || bytes.HasPrefix(d.data, []byte{0xfe, 0xff}) || bytes.IndexByte(d.data, 0) >= 0 {
 		return nil, fmt.Errorf("%s: the file is in UTF-16, or not text: save it as UTF-8", d.at(0))
 	}
-	if depth := bytes.Count(d.data, []byte("[[[")); depth > 100 {
-		return nil, fmt.Errorf("%s: arrays are nested too deeply: no policy key takes an array of arrays", d.at(0))
-	}
 	var (
 		parser unstable.Parser
 		table  []key
@@ -71,7 +72,7 @@ func readDocument(f File) (*document, error) {
 
 func keys(node *unstable.Node) []key {
 	var path []key
-	for it := node.Key(); it.Next(); {
+	for it := node.Key(); it.Next() && len(path) <= maxDepth; {
 		path = append(path, key{strings.ToLower(string(it.Node().Data)), int(it.Node().Raw.Offset)})
 	}
 	return path
@@ -85,8 +86,9 @@ func (d *document) flatten(path []key, node *unstable.Node) {
 	switch {
 	case node.Kind == unstable.InlineTable:
 		e.kind = unstable.Table
-		d.entries = append(d.entries, e)
-		d.flattenTable(path, node)
+		if d.entries = append(d.entries, e); len(path) <= maxDepth {
+			d.flattenTable(path, node)
+		}
 	case node.Kind == unstable.Array && len(path) == 1 && node.Child() != nil && node.Child().Kind == unstable.InlineTable:
 		e.kind = unstable.ArrayTable
 		for it := node.Children(); it.Next(); {
@@ -134,6 +136,8 @@ func (d *document) explain(message string, offset int) string {
 		return "this is a no-break space: write a plain one"
 	case r == '\r':
 		return "a line ends in a lone carriage return: save the file with Unix or Windows line ends"
+	case strings.Contains(message, "nested"):
+		return "this is nested too deeply: a value is text, or a flat list"
 	case strings.Contains(message, "escape"):
 		return message + ": write a regular expression in 'single quotes'"
 	case bytes.HasSuffix(before, []byte("=")):

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"xbatch/internal/mutate"
 )
 
 func TestValues(t *testing.T) {
@@ -68,7 +70,7 @@ func TestDirectives(t *testing.T) {
 
 // Whatever a setting accepts, it spells so that it reads back the same.
 func FuzzValues(f *testing.F) {
-	for _, seed := range []string{"1h", "usr1", `a\,b,...`, "1.5G", "true", "00:00:01", "\xff", `a\`} {
+	for _, seed := range mutate.Seeds("1h", "usr1", `a\,b,...`, "1.5G", "true", "00:00:01", "\xff", `a\`) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

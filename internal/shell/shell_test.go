@@ -6,10 +6,12 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"xbatch/internal/mutate"
 )
 
 func FuzzQuote(f *testing.F) {
-	for _, seed := range []string{"", "plain", "it's", "$(reboot) `id` $HOME", "a\n#SBATCH -x\r\n#PBS", "\xff\x81\x01\x7f", "~", "*", `\`, "-n", "a=b", "!!", "{a,b}"} {
+	for _, seed := range mutate.Seeds("", "plain", "it's", "$(reboot) `id` $HOME", "a\n#SBATCH -x\r\n#PBS", "\xff\x81\x01\x7f", "~", "*", `\`, "-n", "a=b", "!!", "{a,b}") {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"xbatch/internal/mutate"
 )
 
 func show(line Line) string {
@@ -130,7 +132,7 @@ func TestExpandPattern(t *testing.T) {
 
 // The components cover every word, and each flag lies among the options of its own.
 func FuzzScanLine(f *testing.F) {
-	for _, seed := range []string{"-vN2\x00--part\x00a\x00job", "-n1\x00:\x00--\x00:\x00x", "--\xff=\x00-", "-J"} {
+	for _, seed := range mutate.Seeds("-vN2\x00--part\x00a\x00job", "-n1\x00:\x00--\x00:\x00x", "--\xff=\x00-", "-J") {
 		f.Add(seed, true)
 		f.Add(seed, false)
 	}
@@ -156,7 +158,7 @@ func FuzzScanLine(f *testing.F) {
 }
 
 func FuzzDirective(f *testing.F) {
-	for _, seed := range []string{"--comment=it's #1", `a\ "b`, ":x", "#!/bin/sh\n#SBATCH hetjob\n#PBS -l a=:,", "\xff\t"} {
+	for _, seed := range mutate.Seeds("--comment=it's #1", `a\ "b`, ":x", "#!/bin/sh\n#SBATCH hetjob\n#PBS -l a=:,", "\xff\t") {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
