@@ -84,24 +84,24 @@ func Tasks(line slurmopt.Line, p plan.Plan, defaults slurmopt.Flags, env slurmop
 	if memory, own := line.Flags().Last("mem", "mem-per-cpu", "mem-per-gpu"); own {
 		p.Step.Memory = memory.Word()
 	}
-	if p.Step.Token != "" {
-		p.Step.Output, p.Step.Error = all.Value("output"), all.Value("error")
+	if !p.Acts() {
+		defaults = nil
+	}
+	if streams := slices.Concat(defaults, all); p.Step.Token != "" {
+		p.Step.Output, p.Step.Error = streams.Value("output"), streams.Value("error")
 	}
 	for i, c := range line.Components {
 		if i > 0 {
 			step.Args = append(step.Args, ":")
 		}
-		if p.Acts() {
-			step.Args = append(step.Args, defaults.Beneath(slices.Concat(fromEnv, c.Flags)).Words()...)
-		}
-		command := line.Args[c.Operand:c.End]
+		added, command := defaults.Beneath(slices.Concat(fromEnv, c.Flags)), line.Args[c.Operand:c.End]
 		if p.Step.OurName {
 			step.Args = append(step.Args, "--job-name="+path.Base(commandFor(line, i)))
 		}
 		if p.Step.Token != "" {
-			step.Args = append(step.Args, daemonFlags(c.Flags)...)
+			step.Args = append(step.Args, daemonFlags(slices.Concat(added, c.Flags))...)
 		} else {
-			step.Args = append(step.Args, line.Args[c.Start:c.Operand]...)
+			step.Args = slices.Concat(step.Args, added.Words(), line.Args[c.Start:c.Operand])
 		}
 		if len(command) > 0 {
 			step.Args = slices.Concat(step.Args, []string{templates.Bash, "-p", "-c", taskCode, "xbatch"}, command)

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"xbatch/internal/proc"
-	"xbatch/internal/record"
 	"xbatch/internal/slurm"
 	"xbatch/internal/why"
+	"xbatch/internal/xdg"
 )
 
 type whyCmd struct {
@@ -22,7 +22,7 @@ func (c whyCmd) Run(env proc.Env) error {
 	if !regexp.MustCompile(`^[1-9][0-9]*(_[0-9]+)?$`).MatchString(c.Job) {
 		return fmt.Errorf("%q is not a job's id: write it like 1234, or 1234_7 for a task of an array", c.Job)
 	}
-	reports, err := why.Gather(slurm.NewClient(env, "").Within(10*time.Second), record.Dir(env.Get), c.Job)
+	reports, err := why.Gather(slurm.NewClient(env, "").Within(10*time.Second), xdg.State.Dir(env.Get), c.Job)
 	if err != nil {
 		return err
 	}

@@ -101,7 +101,8 @@ func (c *Counter) Watch(seen int, changed func()) {
 
 // Limit returns the tightest memory limit over this process in megabytes, or 0.
 func (c *Counter) Limit() int {
-	file, least := "memory.limit_in_bytes", int64(1<<60)
+	const unlimited = 1 << 60 // v1 shows a larger number for that
+	file, least := "memory.limit_in_bytes", int64(unlimited)
 	if c.v2 {
 		file = "memory.max"
 	}
@@ -111,5 +112,8 @@ func (c *Counter) Limit() int {
 			least = min(least, limit)
 		}
 	}
-	return int(least % (1 << 60) >> 20)
+	if least == unlimited {
+		return 0
+	}
+	return int(least >> 20)
 }

@@ -9,10 +9,10 @@ import (
 	"xbatch/internal/plan"
 	"xbatch/internal/policy"
 	"xbatch/internal/proc"
-	"xbatch/internal/record"
 	"xbatch/internal/settings"
 	"xbatch/internal/slurmopt"
 	"xbatch/internal/store"
+	"xbatch/internal/xdg"
 	"xbatch/internal/xflag"
 )
 
@@ -70,10 +70,10 @@ func CheckPolicy(env proc.Env) error {
 
 // Locate finds the guard, unpacking it if need be. After an error the rest is still filled in.
 func Locate(env proc.Env, slurmDir string) (plan.Install, error) {
-	guard, err := store.Open(store.Installed(store.Prefix()), store.Personal(env.Get))
+	guard, err := store.Open(store.Installed(store.Prefix()), xdg.Data.Dir(env.Get))
 	return plan.Install{
 		GuardDir: guard.Dir, GuardOwner: guard.Owner,
-		RecordDir: record.Dir(env.Get), SlurmDir: slurmDir, Srun: env.Get("XBATCH_SRUN"),
+		RecordDir: xdg.State.Dir(env.Get), SlurmDir: slurmDir, Srun: env.Get("XBATCH_SRUN"),
 	}, err
 }
 

@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
+	"xbatch/internal/plan"
 	"xbatch/internal/slurm"
 )
 
@@ -80,7 +82,8 @@ func memory(config slurm.Fields) Finding {
 
 func teardown(config slurm.Fields) Finding {
 	wait, _ := strconv.Atoi(strings.TrimSuffix(config["KillWait"], " sec")) // Slurm always shows it
-	f := Finding{Feature: "leave no process behind", Verdict: Works, Detail: fmt.Sprintf("programs get %ds from TERM to KILL", max(wait, 5)-2)}
+	patience := plan.Site{KillWait: time.Duration(wait) * time.Second}.Patience()
+	f := Finding{Feature: "leave no process behind", Verdict: Works, Detail: fmt.Sprintf("programs get %ds from TERM to KILL", patience/time.Second)}
 	if !strings.HasSuffix(config["ProctrackType"], "cgroup") {
 		f.Verdict, f.Fixes = Limited, []string{"slurm.conf: ProctrackType=proctrack/cgroup"}
 		f.Detail += ", but Slurm loses what a task that ends by itself has detached"

@@ -186,10 +186,10 @@ func (b *batch) inspect(a lifecycle.Inspect) (e lifecycle.Inspected) {
 
 func (b *batch) requeue(update string) error {
 	err := b.client.Requeue(b.job.Address)
-	// Slurm's TERM may have hit scontrol after it had done its work. Only a requeued job takes
-	// the update, and it cannot start before the credentials of this attempt expire.
-	if update != "" && !errors.Is(err, slurm.ErrAway) {
-		if updateErr := b.client.Update(b.job.Address, update); err == nil {
+	// A requeue that has failed or timed out may still have been carried out. Only a requeued job
+	// takes the update, and it cannot start before the credentials of this attempt expire.
+	if update != "" {
+		if updateErr := slurm.Insist(func() error { return b.client.Update(b.job.Address, update) }); err == nil {
 			b.complain("raise the job's memory", updateErr)
 		}
 	}
@@ -197,11 +197,12 @@ func (b *batch) requeue(update string) error {
 }
 
 func (b *batch) signalSteps(sig syscall.Signal) {
-	if !proctree.Any(proctree.Read(proctree.Own()), (*proctree.Process).IsStep) {
-		return
-	}
-	b.beside(func() {
-		b.complain("signal the job's steps", slurm.Insist(func() error { return b.client.SignalSteps(b.job.Address, sig) }))
+	steps := proctree.Steps(proctree.Read(proctree.Own()))
+	b.await(func() lifecycle.Event {
+		if len(steps) > 0 {
+			b.complain("signal the job's steps", slurm.Insist(func() error { return b.client.SignalSteps(b.job.Address, sig) }))
+		}
+		return lifecycle.Relayed{Signal: sig}
 	})
 }
 

@@ -135,10 +135,9 @@ func (s *supervisor) takeSignals() {
 func (s *supervisor) forward(a lifecycle.Forward) {
 	if a.Signal == syscall.SIGTERM && !s.failed {
 		s.child.beforeTerm = map[proctree.ID]bool{}
-		proctree.Any(proctree.Read(proctree.Own()), func(p *proctree.Process) bool {
+		for _, p := range proctree.All(proctree.Read(proctree.Own())...) {
 			s.child.beforeTerm[p.ID] = true
-			return false
-		})
+		}
 	}
 	switch {
 	case a.Group && s.child.ownGroup:

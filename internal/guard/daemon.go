@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"strconv"
@@ -22,6 +23,9 @@ import (
 	"xbatch/internal/settings"
 	"xbatch/internal/slurmopt"
 )
+
+// stdinPatience is how long a task may leave megabytes of its input unread.
+const stdinPatience = 10 * time.Second
 
 // daemon stands between a daemon step's task and srun, and turns its streams into frames.
 type daemon struct {
@@ -89,13 +93,18 @@ func (d *daemon) openStdin() (int, error) {
 		}
 	})
 	d.task.await(func() lifecycle.Event {
-		for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
+		lines := bufio.NewScanner(os.Stdin)
+		for open := true; open && lines.Scan(); {
 			chunk, _ := frame.Decode(lines.Text()) // damage ends the input
 			select {
 			case chunks <- chunk:
-			default:
+			case <-time.After(stdinPatience):
+				open = false
+				d.task.log("xbatch: the daemon step on " + d.task.env.Get("SLURMD_NODENAME") + " has stopped reading its input, and does not get the rest\n")
 			}
 		}
+		close(chunks)
+		_, _ = io.Copy(io.Discard, os.Stdin) // any end of it means to stop
 		return lifecycle.Dismissed{}
 	})
 	return pipe[0], nil

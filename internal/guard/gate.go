@@ -10,6 +10,7 @@ import (
 	"xbatch/internal/lifecycle"
 	"xbatch/internal/link"
 	"xbatch/internal/proc"
+	"xbatch/internal/proctree"
 )
 
 // gate is a shell that waits to hear whether it may run its next command.
@@ -51,6 +52,10 @@ func (b *batch) receive(conn link.Conn, kind link.Kind, args []string) {
 		if sig, err := strconv.Atoi(args[0]); err == nil {
 			b.emit(lifecycle.Signalled{Signal: syscall.Signal(sig)})
 		}
+	case kind == link.Step && args[0] == link.Exposed:
+		b.emit(lifecycle.StepExposed{})
+	case kind == link.Step && args[0] != link.Launched && len(proctree.Steps(proctree.Read(proctree.Own()))) > 1:
+		// Another srun is running, so this one was not the job's only hope.
 	case kind == link.Step:
 		b.emit(lifecycle.StepEnded{Launched: args[0] == link.Launched, Away: args[0] == link.Away})
 	}

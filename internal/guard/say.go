@@ -1,14 +1,11 @@
 package guard
 
 import (
-	"strconv"
 	"strings"
 	"time"
 	"unicode"
 
-	"xbatch/internal/lifecycle"
 	"xbatch/internal/record"
-	"xbatch/internal/settings"
 )
 
 // ioPatience is how long the guard waits for a file system. The job must not hang with it.
@@ -50,23 +47,4 @@ func (s *supervisor) openRecord(isArray bool) {
 		name = env.Get("SLURM_ARRAY_JOB_ID") + "_" + task
 	}
 	s.record = record.For(s.plan.Install.RecordDir, env.Get("SLURM_CLUSTER_NAME"), name)
-}
-
-func (s *supervisor) memory() lifecycle.Memory {
-	var m lifecycle.Memory
-	if s.counter != nil {
-		m.Limit = settings.Megabytes(s.counter.Limit())
-	}
-	m.Option, m.Request = "--mem", m.Limit
-	for _, kind := range []struct{ option, variable string }{
-		{"--mem-per-gpu", "SLURM_MEM_PER_GPU"}, {"--mem-per-cpu", "SLURM_MEM_PER_CPU"}, {"--mem", "SLURM_MEM_PER_NODE"},
-	} {
-		if size, err := strconv.Atoi(s.origin.Env.Get(kind.variable)); err == nil && size > 0 {
-			m.Option, m.Request = kind.option, settings.Megabytes(size)
-		}
-	}
-	if option, size, own := strings.Cut(s.plan.Step.Memory, "="); own && m.Request.Set(size) == nil {
-		m.Option = "srun " + option
-	}
-	return m
 }

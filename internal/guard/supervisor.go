@@ -190,16 +190,6 @@ func (s *supervisor) tick() {
 	}
 }
 
-func (s *supervisor) checkOOM() {
-	if s.counter == nil {
-		return
-	}
-	if count := s.counter.Count(); count > s.kills {
-		s.kills = count
-		s.emit(lifecycle.OOMKilled{})
-	}
-}
-
 // safely keeps a fault of ours from ending the job.
 func (s *supervisor) safely(f func()) {
 	defer func() {

@@ -85,7 +85,7 @@ func (t *task) perform(action lifecycle.Action) {
 		t.await(t.ask)
 	case lifecycle.Report:
 		t.await(func() lifecycle.Event {
-			t.node.Share(t.topic("report-"+strconv.Itoa(int(a.Signal))), func() string { return t.report(a.Signal) })
+			t.node.Share(t.topic("report-"+strconv.Itoa(int(a.Signal))), 2*slurm.Insistence, func() string { return t.report(a.Signal) })
 			return lifecycle.Reported{}
 		})
 	case lifecycle.Probe:
@@ -121,7 +121,7 @@ func (t *task) say(a lifecycle.Say) {
 			t.write(a.Event)
 			return
 		}
-		t.node.Share(t.topic(a.Topic), func() string {
+		t.node.Share(t.topic(a.Topic), ioPatience, func() string {
 			t.write(a.Event)
 			return ""
 		})
@@ -130,7 +130,7 @@ func (t *task) say(a lifecycle.Say) {
 
 // ask makes one request for all tasks of the job on this node.
 func (t *task) ask() lifecycle.Event {
-	answer := t.node.Share("status", func() string {
+	answer := t.node.Share("status", 2*slurm.Patience, func() string {
 		answer, _ := t.client.Query(t.job.Address) // no answer does not parse
 		// A heterogeneous job has many rows, and a message has a size.
 		return answer[:min(len(answer), 8000)]

@@ -67,18 +67,24 @@ func (s *supervisor) tearDown(a lifecycle.Teardown) {
 				s.emit(lifecycle.Interrupted{Trap: traps})
 			}
 		}
-		for _, p := range chosen {
-			// What a trap has started since its TERM is the user's clean-up.
-			had := a.Reach == lifecycle.Everybody ||
-				a.Reach == lifecycle.TopOnly && (isChild && (p == root || !s.child.beforeTerm[p.ID]) || s.child.names && s.child.ended && p == root)
-			t.tell(p, !had)
-		}
 		if a.Reach == lifecycle.Everybody {
-			proctree.Any([]*proctree.Process{root}, func(p *proctree.Process) bool { t.tell(p, false); return false })
+			chosen = proctree.All(root)
+		}
+		for _, p := range chosen {
+			t.tell(p, a.Reach == lifecycle.Nobody || a.Reach == lifecycle.TopOnly && !s.child.covers(root, p))
 		}
 	}
 	s.thaw(false)
 	s.tickSoon(0)
+}
+
+// covers reports whether the TERM that was forwarded to the child has dealt with p, below root.
+func (c *child) covers(root, p *proctree.Process) bool {
+	if c.ended { // the daemons got it in their launcher's place
+		return c.names && p == root
+	}
+	// What a trap has started since is the user's clean-up.
+	return root.PID == c.pid && (p == root || !c.beforeTerm[p.ID])
 }
 
 func (t *teardown) tell(p *proctree.Process, send bool) {

@@ -18,7 +18,8 @@ type Timer string
 const (
 	Clock   Timer = "clock"   // time to ask about the job again
 	Reports Timer = "reports" // the other guards have had time to answer
-	Gate    Timer = "gate"    // the script has had time to stop, or its guard to speak
+	Gate    Timer = "gate"    // the script has had time to stop
+	Word    Timer = "word"    // the batch guard has had time to ask for a checkpoint
 	Expiry  Timer = "expiry"  // a warning has passed without consequence
 )
 

@@ -47,7 +47,10 @@ type Batch struct {
 	doubt       bool
 	interrupted *Interrupted
 
-	grace  time.Time // when it began
+	grace time.Time // when it began
+	// exposed means that a step may have had the grace time's TERM, and so have been cut short.
+	exposed bool
+
 	limit  limit
 	save   save
 	oom    oom
@@ -91,10 +94,16 @@ func (b Batch) Step(now time.Time, e Event) (Batch, []Action) {
 		if b.save.cause != "" { // or the limit has been extended since
 			b.save.progress = e
 		}
+	case Relayed:
+		if e.Signal == Warning && b.save.awaiting {
+			b.do(SetTimer{Reports, reportTime})
+		}
 	case CommandFailed:
 		b.commandFailed(e.Err)
 	case StepEnded:
 		b.stepEnded(e)
+	case StepExposed:
+		b.exposed = true
 	case Interrupted:
 		b.interrupted = &e
 	case Ended:
@@ -237,7 +246,7 @@ func (b *Batch) rang(timer Timer) {
 		b.reportsDue()
 	case Gate:
 		b.gateDue()
-	case Expiry:
+	default: // a task's
 	}
 }
 

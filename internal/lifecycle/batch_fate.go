@@ -105,7 +105,7 @@ func (b *Batch) mayRerun() bool {
 		return b.past.Marked
 	}
 	// A script that failed, or whose steps got the TERM, may well have been cut short.
-	return b.outcome().OK() && !b.save.fellBack
+	return b.outcome().OK() && !b.exposed
 }
 
 // decide follows the question whether the job still runs, which it does unless err is set.
@@ -133,7 +133,7 @@ func (b *Batch) tryAgain(err error) {
 	case b.wish() == "":
 		b.conclude()
 	default:
-		b.giveUp(err.Error())
+		b.giveUp(err.Error(), "")
 	}
 }
 
@@ -141,12 +141,13 @@ func (b *Batch) inspected(e Inspected) {
 	b.fate.inspecting = false
 	slurmDecides := e.Preemption.Release >= slurm.MarksGrace
 	returns := e.Preemption.Requeues && !b.plan.Job.NoRequeue
+	b.exposed = b.exposed || e.Preemption.StepFailed // the script may have called the real srun
 	switch wish := b.wish(); {
 	case e.Err != nil:
 		b.tryAgain(e.Err)
 	case wish == record.Memory:
 		b.retry(e.Memory)
-	case wish == "" && slurmDecides && returns:
+	case wish == "" && slurmDecides && returns && b.mayRerun():
 		status := b.outcome().Number()
 		b.do(Finish{record.Event{
 			Kind: record.Finished, Cause: record.Preemption, Status: status,
@@ -171,12 +172,12 @@ func (b *Batch) inspected(e Inspected) {
 }
 
 func (b *Batch) retry(m slurm.Memory) {
-	size, bound := min(2*m.Size, m.Ceiling), "its nodes and partition allow"
+	size, allows, bound := min(2*m.Size, m.Ceiling), "its nodes and partition allow", record.Bound("")
 	if most := int(b.plan.MaxMem) / m.Units; most <= size {
-		size, bound = most, "max-mem allows"
+		size, allows, bound = most, "max-mem allows", record.MaxMem
 	}
 	if size <= m.Size {
-		b.giveUp(fmt.Sprintf("it has %s, and %s no more", settings.Megabytes(m.Size*m.Units), bound))
+		b.giveUp(fmt.Sprintf("it has %s, and %s no more", settings.Megabytes(m.Size*m.Units), allows), bound)
 		return
 	}
 	b.memory.Request = settings.Megabytes(size)
@@ -188,13 +189,13 @@ func (b *Batch) requeue(cause record.Cause, update string) {
 	case b.fate.requeuing:
 		return
 	case b.fate.gaveUp:
-		b.giveUp("")
+		b.giveUp("", "")
 		return
 	case b.plan.Job.NoRequeue:
-		b.giveUp("it was submitted with --no-requeue")
+		b.giveUp("it was submitted with --no-requeue", "")
 		return
 	case !b.mayRequeue():
-		b.giveUp(fmt.Sprintf("it has reached max-restarts (%d)", b.plan.MaxRestarts))
+		b.giveUp(fmt.Sprintf("it has reached max-restarts (%d)", b.plan.MaxRestarts), record.MaxRestarts)
 		return
 	}
 	if !b.fate.announced { // first, because Slurm may kill us before it replies
@@ -221,14 +222,15 @@ func (b *Batch) requeued(err error) {
 		b.do(SetTimer{Clock, 2 * time.Second})
 	default:
 		b.fate.requeuing = false
-		b.giveUp(err.Error())
+		b.giveUp(err.Error(), "")
 	}
 }
 
-func (b *Batch) giveUp(why string) {
+// giveUp forgoes a requeue. bound is the setting that stands in the way, if one does.
+func (b *Batch) giveUp(why string, bound record.Bound) {
 	if !b.fate.gaveUp {
 		b.fate.gaveUp = true
-		b.say(record.GaveUp, b.wish(), "the job is not requeued: "+why)
+		b.do(Say{Event: record.Event{Kind: record.GaveUp, Cause: b.wish(), Bound: bound, Text: "the job is not requeued: " + why}})
 	}
 	if b.phase != concluding {
 		return

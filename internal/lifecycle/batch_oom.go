@@ -19,7 +19,7 @@ type oom struct {
 func (b *Batch) oomKilled(inStep bool) {
 	switch {
 	case b.oom.killed:
-	case !b.stopsOnOOM():
+	case !b.stopsOnOOM() && (!inStep || !b.plan.Acts()): // a step reports only if its own setting says to stop
 		b.warnOfOOM("a process was killed", "")
 	case b.final || b.phase != running:
 		b.do(Say{Event: b.oomLine("a process was killed", "the job was ending anyway")})

@@ -21,7 +21,7 @@ type save struct {
 	awaiting                      bool // their reports
 	progress                      Progressed
 
-	thawed, fellBack bool
+	thawed bool
 }
 
 func (s save) anybody() bool { return s.told || s.trap || s.stepTold || s.command }
@@ -50,8 +50,9 @@ type limit struct {
 	warning time.Duration
 }
 
-// deadline is the last safe moment to requeue. Slurm declines once the limit has struck.
-func (l limit) deadline() time.Time { return l.end.Add(-min(10*time.Second, l.warning/3)) }
+// Margin is how long before the limit a job with that warning is requeued at the latest. Slurm
+// declines once the limit has struck.
+func Margin(warning time.Duration) time.Duration { return min(10*time.Second, warning/3) }
 
 func (b *Batch) watchesLimit() bool { return b.plan.Acts() && b.plan.OnTimeout != settings.Stop }
 
@@ -61,24 +62,34 @@ func (b *Batch) watchLimit(s slurm.Status) {
 	if b.grace.IsZero() { // a grace time pulls the end in
 		b.limit = limit{s.End, b.plan.Warning(s.End.Sub(s.Start))}
 	}
-	if !b.watchesLimit() || b.limit.end.IsZero() || b.phase != running || b.oom.killed {
+	if !b.watchesLimit() || b.phase != running || b.oom.killed {
+		return
+	}
+	if b.limit.end.IsZero() {
+		b.reprieve()
 		return
 	}
 	if early := b.limit.end.Add(-b.limit.warning).Sub(b.now); early > time.Second {
-		if b.save.cause == record.Timeout && !b.save.saved() && !b.save.trap {
-			b.save = save{}
-			b.say(record.Noted, "", "the time limit was extended, so the job goes on")
-			b.do(Thaw{})
-		}
+		b.reprieve()
 		b.do(SetTimer{Clock, early})
 		return
 	}
 	b.warnOfLimit()
-	switch left := b.limit.deadline().Sub(b.now); {
+	switch left := b.limit.end.Sub(b.now) - Margin(b.limit.warning); {
 	case left > 0:
 		b.do(SetTimer{Clock, left})
 	case b.plan.OnTimeout == settings.Requeue && b.grace.IsZero():
 		b.requeue(record.Timeout, "")
+	}
+}
+
+// reprieve forgets a warning that has cut nothing short. A trap may do so yet, since it waits for
+// the script's foreground command.
+func (b *Batch) reprieve() {
+	if b.save.cause == record.Timeout && !b.save.saved() && !b.save.trap {
+		b.save = save{}
+		b.say(record.Noted, "", "the time limit was extended, so the job goes on")
+		b.do(Thaw{})
 	}
 }
 
@@ -145,7 +156,7 @@ func (b *Batch) delivered(e Delivered) {
 	}
 	b.warned = b.warned || b.save.anybody()
 	if e.Steps {
-		b.do(SignalSteps{Warning}, SetTimer{Reports, reportTime})
+		b.do(SignalSteps{Warning})
 	} else {
 		b.reportsDue()
 	}
@@ -179,7 +190,7 @@ func (b *Batch) reportsDue() {
 		b.say(record.Unsaved, record.Timeout, nobody+"; the job runs on to its limit")
 		return
 	}
-	b.save.fellBack = b.save.steps
+	b.exposed = b.exposed || b.save.steps
 	b.say(record.Unsaved, record.Preemption, nobody+"; the preemption goes Slurm's way")
 	b.do(SignalSteps{syscall.SIGTERM})
 }

@@ -68,6 +68,9 @@ func TestBatch(t *testing.T) {
 
 		{name: "OOM", before: killed, beats: []beat{{Cleared{}, "Exit 137"}}},
 		{name: "OOM under warn", flags: "--on-oom=warn", before: start, beats: []beat{{OOMKilled{}, "Say oom"}, {gate, "go"}, {ok, "Clear"}, {Cleared{}, "Exit 0"}}},
+		{name: "OOM in a step that asked to abort", flags: "--on-oom=warn", before: start, beats: []beat{
+			{Signalled{Signal: StepOOM}, "Say oom oom, SignalSteps 63, Teardown 3s spare"}, {gate, "137"},
+		}},
 		{name: "OOM in the last command", before: start, beats: []beat{
 			{OOMKilled{}, "SetTimer gate 500ms"}, {ok, "Say oom oom, SignalSteps 63, Teardown 3s"}, {Cleared{}, "Exit 137"},
 		}},
@@ -125,15 +128,19 @@ func TestBatch(t *testing.T) {
 			{toldOne, "Say checkpoint timeout"}, {110 * time.Second, ""}, {Rang{Clock}, "Ask"}, {extended, "Say note, Thaw, SetTimer clock 1h4m50s"},
 			{oneDone, ""}, {gate, "go"}, {ok, "Clear"}, {Cleared{}, "Exit 0"},
 		}},
+		{name: "the limit is lifted after the save was asked for", flags: "--on-timeout=requeue", before: slices.Concat(start, nearLimit), beats: []beat{
+			{toldOne, "Say checkpoint timeout"}, {110 * time.Second, ""}, {Rang{Clock}, "Ask"}, {Answered{Status: slurm.Status{Running: true}}, "Say note, Thaw"},
+			{oneDone, ""}, {ok, "Clear"}, {Cleared{}, "Exit 0"},
+		}},
 		{name: "a trap ends the wait while the program saves", flags: "--on-timeout=requeue", before: slices.Concat(start, nearLimit), beats: []beat{
 			{Delivered{Told: []string{"prog"}, Trap: true}, "Say checkpoint timeout"}, {gate, "hold"}, {ok, ""}, {oneDone, "Thaw stop, Clear"},
 		}},
 		{name: "a step ends before its report", flags: "--on-timeout=requeue", before: slices.Concat(start, nearLimit), beats: []beat{
-			{Delivered{Steps: true}, "SignalSteps WINCH, SetTimer reports 5s"}, {Progressed{StepsEnded: 1}, ""}, {gate, "hold"},
+			{Delivered{Steps: true}, "SignalSteps WINCH"}, {Relayed{Warning}, "SetTimer reports 5s"}, {Progressed{StepsEnded: 1}, ""}, {gate, "hold"},
 			{Signalled{Signal: StepTold}, "Thaw stop"}, {gate, "85"},
 		}},
 		{name: "a step that nobody could tell ends by itself", flags: "--on-timeout=requeue", before: slices.Concat(start, nearLimit), beats: []beat{
-			{Delivered{Steps: true}, "SignalSteps WINCH, SetTimer reports 5s"}, {Progressed{StepsEnded: 1}, ""}, {Rang{Reports}, "Thaw, Say unsaved timeout"}, {gate, "go"},
+			{Delivered{Steps: true}, "SignalSteps WINCH"}, {Relayed{Warning}, "SetTimer reports 5s"}, {Progressed{StepsEnded: 1}, ""}, {Rang{Reports}, "Thaw, Say unsaved timeout"}, {gate, "go"},
 		}},
 
 		{name: "preempted on 22.05", flags: "--on-preempt=checkpoint", before: savedGrace, beats: []beat{{mode(2205, true), "Say requeue preempt, Requeue"}, {Requeued{}, "Exit 85"}}},
@@ -150,7 +157,7 @@ func TestBatch(t *testing.T) {
 			{exited(137), "Say oom oom, SignalSteps 63, Teardown 3s"}, {Cleared{}, "Exit 137"},
 		}},
 		{name: "nobody to tell falls back on stop", flags: "--on-preempt=checkpoint", before: slices.Concat(listening, inGrace), beats: []beat{
-			{Delivered{Steps: true}, "SignalSteps WINCH, SetTimer reports 5s"}, {Rang{Reports}, "Thaw, Say unsaved preempt, SignalSteps TERM"},
+			{Delivered{Steps: true}, "SignalSteps WINCH"}, {Relayed{Warning}, "SetTimer reports 5s"}, {Rang{Reports}, "Thaw, Say unsaved preempt, SignalSteps TERM"},
 			{ok, "Clear"}, {Cleared{}, "Exit 0"},
 		}},
 		{name: "stop gives back the TERM that our warning replaced", flags: "--on-timeout=checkpoint", before: start, beats: []beat{
@@ -158,6 +165,13 @@ func TestBatch(t *testing.T) {
 		}},
 		{name: "finished in the grace time on 24.11", flags: "--on-preempt=continue", before: start, beats: []beat{
 			{ok, "Clear"}, {Cleared{}, "Ask"}, {preempted, "Say preempt preempt, Inspect"}, {mode(2411, true), "Finish, Exit 0"},
+		}},
+		{name: "a step without a guard may have been cut short", flags: "--on-preempt=continue", before: start, beats: []beat{
+			{StepExposed{}, ""}, {ok, "Clear"}, {Cleared{}, "Ask"}, {preempted, "Say preempt preempt, Exit 0"},
+		}},
+		{name: "so may one that failed", flags: "--on-preempt=continue", before: start, beats: []beat{
+			{ok, "Clear"}, {Cleared{}, "Ask"}, {preempted, "Say preempt preempt, Inspect"},
+			{Inspected{Preemption: slurm.Preemption{Release: 2411, Requeues: true, StepFailed: true}}, "Exit 0"},
 		}},
 		{name: "finished under an old mark", flags: "--on-preempt=continue", past: record.Past{Attempt: 2, Marked: true}, beats: []beat{
 			{Started{}, "Say start, Launch"}, {exited(1), "Clear"}, {Cleared{}, "Ask"}, {runs, "Inspect"}, {mode(2411, true), "Finish, Exit 1"},

@@ -97,7 +97,7 @@ func (c *core) warnOfOOM(what, topic string) {
 
 // stopTimeout is the time from TERM to KILL.
 func (c *core) stopTimeout(oom, requeued bool) time.Duration {
-	patient := c.plan.Site.KillWait - 2*time.Second
+	patient := c.plan.Site.Patience()
 	switch {
 	case c.plan.StopTimeout != settings.Auto:
 		return c.plan.StopTimeout

@@ -47,6 +47,8 @@ type (
 	}
 	// Requeued follows Requeue.
 	Requeued struct{ Err error }
+	// Relayed follows SignalSteps, once the controller has taken the signal or been given up on.
+	Relayed struct{ Signal syscall.Signal }
 	// Reported follows Report.
 	Reported struct{}
 	// Rang follows SetTimer.
@@ -77,6 +79,8 @@ type (
 	CommandFailed struct{ Err error }
 	// StepEnded is srun returning, in a restarted job. Away means that it gave up on the controller.
 	StepEnded struct{ Launched, Away bool }
+	// StepExposed is the start of a step from which no guard can hold back a grace time's TERM.
+	StepExposed struct{}
 	// Interrupted follows a Teardown that told a program in the script's foreground.
 	// Trap means that the script has a trap for TERM.
 	Interrupted struct{ Trap bool }
@@ -116,6 +120,7 @@ func (Signalled) event()     {}
 func (Answered) event()      {}
 func (Inspected) event()     {}
 func (Requeued) event()      {}
+func (Relayed) event()       {}
 func (Reported) event()      {}
 func (Rang) event()          {}
 func (OOMKilled) event()     {}
@@ -126,6 +131,7 @@ func (Delivered) event()     {}
 func (Progressed) event()    {}
 func (CommandFailed) event() {}
 func (StepEnded) event()     {}
+func (StepExposed) event()   {}
 func (Interrupted) event()   {}
 func (Ended) event()         {}
 func (Drained) event()       {}

@@ -53,6 +53,7 @@ type Task struct {
 type term struct {
 	pending, asked bool
 	again          bool // another came after the question
+	since          time.Time
 	reach          Reach
 	afterDelivery  bool
 }
@@ -153,7 +154,7 @@ func (t *Task) terminated() {
 		t.term.again = t.term.asked
 		return
 	}
-	t.term = term{pending: true, reach: reach, afterDelivery: !t.checkpoint.delivered.IsZero()}
+	t.term = term{pending: true, since: t.now, reach: reach, afterDelivery: !t.checkpoint.delivered.IsZero()}
 	if reach == Nobody {
 		t.ask()
 	} else {
@@ -178,6 +179,12 @@ func (t *Task) answered(e Answered) {
 		t.stop(t.stopTimeout(false, e.Status.Restarts > t.where.Restarts), term.reach)
 		return
 	case term.reach != Nobody:
+	case e.Err != nil && t.now.Sub(term.since) < t.plan.Site.KillWait/2:
+		// A controller that preempts is often busy. If this is the end, half the time is still left.
+		t.term = term
+		t.term.asked = false
+		t.do(SetTimer{Clock, time.Second})
+		return
 	case e.Err == nil && inGrace(e.Status) && t.holds(e.Status, term):
 		t.beginGrace(e.Status)
 	default:
@@ -204,7 +211,7 @@ func (t *Task) beginGrace(s slurm.Status) {
 		t.do(Say{record.Event{Kind: record.Preempted, Text: graceLeft(s, t.now) + "; the step runs on through it on " + t.where.Node}, "grace"})
 	case t.plan.OnPreempt == settings.Checkpoint && t.plan.Supervised():
 		// The batch guard gives the word, once it has raised the script's gate.
-		t.do(SetTimer{Gate, reportTime})
+		t.do(SetTimer{Word, reportTime})
 	case t.plan.OnPreempt == settings.Checkpoint:
 		t.deliver()
 	}
@@ -268,10 +275,11 @@ func (t *Task) rang(timer Timer) {
 			t.checkpoint = taskSave{}
 			t.do(Thaw{})
 		}
-	case Gate: // its listening step must have failed
+	case Word: // its listening step must have failed
 		if t.checkpoint.delivered.IsZero() && !t.stopping && !t.isDaemon() {
 			t.report(StepHeard)
 		}
+	default: // the batch guard's
 	}
 }
 

@@ -49,15 +49,18 @@ func TestTask(t *testing.T) {
 		{"a step that began in the grace time has had no TERM of Slurm's", "--on-preempt=continue", nil, []beat{
 			{10 * time.Second, ""}, start, {sigterm, "Ask"}, {preempted, "Forward TERM"},
 		}},
-		{"without an answer TERM is passed on", "--on-preempt=continue", nil, []beat{start, {sigterm, "Ask"}, {away, "Forward TERM"}}},
+		{"a late answer still holds TERM back", "--on-preempt=continue", nil, []beat{
+			start, {sigterm, "Ask"}, {away, "SetTimer clock 1s"}, {Rang{Clock}, "Ask"}, {preempted, "Say preempt"},
+		}},
+		{"without an answer TERM is passed on", "--on-preempt=continue", nil, []beat{start, {sigterm, "Ask"}, {15 * time.Second, ""}, {away, "Forward TERM"}}},
 		{"checkpoint, below a shell", "--on-preempt=checkpoint", nil, []beat{
-			start, {sigterm, "Ask"}, {preempted, "SetTimer gate 5s"}, {warning, "Deliver"}, told, {warning, ""}, {usr1, ""}, {Rang{Gate}, ""},
-			{sigterm, "Ask"}, {preempted, "SetTimer gate 5s"}, {oneDone, "Thaw stop"}, {exited(143), ""}, {Reported{}, "Exit 0"},
+			start, {sigterm, "Ask"}, {preempted, "SetTimer word 5s"}, {warning, "Deliver"}, told, {warning, ""}, {usr1, ""}, {Rang{Word}, ""},
+			{sigterm, "Ask"}, {preempted, "SetTimer word 5s"}, {oneDone, "Thaw stop"}, {exited(143), ""}, {Reported{}, "Exit 0"},
 		}},
 		{"the batch guard falls back on stop", "--on-preempt=checkpoint", nil, []beat{
 			start, {warning, "Deliver"}, {Delivered{}, ""}, {sigterm, "Ask"}, {preempted, "Forward TERM"},
 		}},
-		{"the listening step has failed", "--on-preempt=checkpoint", nil, []beat{start, {sigterm, "Ask"}, {preempted, "SetTimer gate 5s"}, {Rang{Gate}, "Report 60"}}},
+		{"the listening step has failed", "--on-preempt=checkpoint", nil, []beat{start, {sigterm, "Ask"}, {preempted, "SetTimer word 5s"}, {Rang{Word}, "Report 60"}}},
 		{"the script's trap was first", "--on-timeout=requeue", nil, []beat{start, {usr1, "Forward USR1"}, {warning, "Report 62"}}},
 		{"a warning expires", "--on-timeout=requeue", nil, []beat{
 			start, {warning, "Deliver"}, told, {Reported{}, ""}, {Rang{Expiry}, "Thaw"}, {warning, "Deliver"},

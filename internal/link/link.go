@@ -22,7 +22,7 @@ type Kind string
 const (
 	Gate   Kind = "gate"   // the prelude asks whether to go on
 	Signal Kind = "signal" // a task's report, which would otherwise go through Slurm
-	Step   Kind = "step"   // srun has returned
+	Step   Kind = "step"   // what became of an srun
 )
 
 // The arguments of Step.
@@ -30,6 +30,7 @@ const (
 	Launched = "launched"
 	Refused  = "refused"
 	Away     = "away"
+	Exposed  = "exposed" // it runs, and no guard can hold back the TERM of a grace time
 )
 
 // Forever is a timeout for Accept.

@@ -5,12 +5,8 @@ import (
 	"time"
 )
 
-const (
-	// fresh is how long a result serves those who come late.
-	fresh = 500 * time.Millisecond
-	// longestWork outlasts a call to Slurm that times out.
-	longestWork = 6 * time.Second
-)
+// fresh is how long a result serves those who come late.
+const fresh = 500 * time.Millisecond
 
 // Group lets the tasks of a job on one node do a thing once between them.
 type Group struct {
@@ -19,7 +15,8 @@ type Group struct {
 }
 
 // Share returns the result of work, done here or just now by another member for the same topic.
-func (g *Group) Share(topic string, work func() string) string {
+// It waits for that member no longer than patience.
+func (g *Group) Share(topic string, patience time.Duration, work func() string) string {
 	name := g.Name + "/" + topic
 	// The holder may leave between our two tries. If a stranger holds the name, we work alone.
 	for range 3 {
@@ -29,7 +26,7 @@ func (g *Group) Share(topic string, work func() string) string {
 			go g.serve(listener, result)
 			return result
 		}
-		if result, err := Call(name, longestWork, ""); err == nil {
+		if result, err := Call(name, patience, ""); err == nil {
 			return result
 		}
 	}

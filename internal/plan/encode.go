@@ -71,7 +71,8 @@ func (p Plan) Lines() []string {
 	return lines
 }
 
-// FromLines is the inverse of Lines.
+// FromLines is the inverse of Lines. It passes over names that it does not know, since an xrun
+// that was upgraded while the job ran writes plans for the job's older guard.
 func FromLines(lines []string) (Plan, error) {
 	var p Plan
 	fields := p.fields()
@@ -79,7 +80,7 @@ func FromLines(lines []string) (Plan, error) {
 		name, value, _ := strings.Cut(line, "=")
 		i := slices.IndexFunc(fields, func(f field) bool { return f.name == name })
 		if i < 0 {
-			return Plan{}, fmt.Errorf("unknown setting %q", name)
+			continue
 		}
 		if unquoted, err := strconv.Unquote(value); err == nil && value[0] == '"' {
 			value = unquoted

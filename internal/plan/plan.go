@@ -69,6 +69,10 @@ type Site struct {
 	KillsStep bool
 }
 
+// Patience is the longest that programs can be given from TERM to our KILL. Slurm allows five
+// seconds whatever KillWait says.
+func (s Site) Patience() time.Duration { return max(s.KillWait, 5*time.Second) - 2*time.Second }
+
 // Step is what the tasks of one step need to know.
 type Step struct {
 	// OurName says that we passed --job-name, which replaced SLURM_JOB_NAME, whose value was JobName.

@@ -13,14 +13,15 @@ import (
 
 	"github.com/hashicorp/go-multierror"
 
+	"xbatch/internal/xdg"
 	shipped "xbatch/policy.d"
 )
 
 // PathVariable lists more policy directories or files, separated by colons.
 const PathVariable = "XBATCH_POLICY_PATH"
 
-// MaxFileSize bounds a policy file, which every submission has to read.
-const MaxFileSize = 1 << 20
+// maxFileSize bounds a policy file, which every submission has to read.
+const maxFileSize = 1 << 20
 
 const builtIn = "built-in/"
 
@@ -33,10 +34,8 @@ type File struct {
 // Places lists where policy is sought, in order. prefix is the installation's.
 func Places(prefix string, getenv func(string) string) []string {
 	places := []string{filepath.Join(prefix, "etc/xbatch/policy.d"), "/etc/xbatch/policy.d"}
-	if config := getenv("XDG_CONFIG_HOME"); filepath.IsAbs(config) {
-		places = append(places, filepath.Join(config, "xbatch/policy.d"))
-	} else if home := getenv("HOME"); filepath.IsAbs(home) {
-		places = append(places, filepath.Join(home, ".config/xbatch/policy.d"))
+	if config := xdg.Config.Dir(getenv); config != "" {
+		places = append(places, filepath.Join(config, "policy.d"))
 	}
 	return places
 }
@@ -117,11 +116,11 @@ func Read(path string) (File, error) {
 		return File{}, unreadable(path, err)
 	}
 	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, MaxFileSize+1))
+	data, err := io.ReadAll(io.LimitReader(f, maxFileSize+1))
 	if err != nil {
 		return File{}, unreadable(path, err)
 	}
-	if len(data) > MaxFileSize {
+	if len(data) > maxFileSize {
 		return File{}, fmt.Errorf("%s: a policy file may hold 1 MiB at most: split it", path)
 	}
 	return File{path, data}, nil

@@ -78,7 +78,7 @@ func receives(p *Process, s settings.Settings) bool {
 		return false
 	case s.MPILaunchers.Match(p.names()...):
 		// It passes the signal to every rank, and one without a handler would die.
-		return Any(p.Children, func(rank *Process) bool { return !rank.IsStep() && receives(rank, s) })
+		return slices.ContainsFunc(All(p.Children...), func(rank *Process) bool { return !rank.IsStep() && receives(rank, s) })
 	}
 	return p.handles(sig)
 }

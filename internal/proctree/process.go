@@ -80,7 +80,16 @@ func (p *Process) handles(sig syscall.Signal) bool {
 	return p.Caught.Has(sig) && !everything
 }
 
-// Any reports whether test holds for any process in the trees.
-func Any(trees []*Process, test func(*Process) bool) bool {
-	return slices.ContainsFunc(trees, func(p *Process) bool { return test(p) || Any(p.Children, test) })
+// All lists every process in the trees, parents first.
+func All(trees ...*Process) []*Process {
+	all := slices.Clone(trees)
+	for i := 0; i < len(all); i++ {
+		all = append(all, all[i].Children...)
+	}
+	return all
+}
+
+// Steps lists the sruns in the trees.
+func Steps(trees []*Process) []*Process {
+	return slices.DeleteFunc(All(trees...), func(p *Process) bool { return !p.IsStep() })
 }

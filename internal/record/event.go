@@ -68,6 +68,15 @@ func (c Cause) Phrase() string {
 	}
 }
 
+// Bound is a setting that can forbid a requeue.
+type Bound string
+
+// The bounds.
+const (
+	MaxRestarts Bound = "max-restarts"
+	MaxMem      Bound = "max-mem"
+)
+
 // Event is one line of a record.
 type Event struct {
 	Version int       `json:"v"`
@@ -78,7 +87,9 @@ type Event struct {
 	Cause   Cause     `json:"cause,omitempty"`
 	// Status is the script's, for Finished.
 	Status int `json:"status,omitempty"`
-	// Advice is the option to submit with next time, for OutOfMemory.
+	// Bound is what forbade the requeue, for GaveUp, if a setting did.
+	Bound Bound `json:"bound,omitempty"`
+	// Advice is what to ask for next time, for OutOfMemory.
 	Advice string `json:"advice,omitempty"`
 	// Text is the line in the job's log.
 	Text string `json:"text"`

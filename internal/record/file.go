@@ -13,23 +13,12 @@ import (
 )
 
 const (
-	// MaxAge is how long a record is kept after its last event.
-	MaxAge = 90 * 24 * time.Hour
+	// maxAge is how long a record is kept after its last event.
+	maxAge = 90 * 24 * time.Hour
 	// maxSize is how much of a record's end is read.
 	maxSize = 4 << 20
 	suffix  = ".jsonl"
 )
-
-// Dir returns the user's directory of records, or "" without a home.
-func Dir(getenv func(string) string) string {
-	if state := getenv("XDG_STATE_HOME"); filepath.IsAbs(state) {
-		return filepath.Join(state, "xbatch")
-	}
-	if home := getenv("HOME"); filepath.IsAbs(home) {
-		return filepath.Join(home, ".local/state/xbatch")
-	}
-	return ""
-}
 
 // File is the path of one job's record. The empty File keeps nothing.
 type File string
@@ -124,7 +113,7 @@ func (f File) Prune(now time.Time) {
 	}
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && strings.HasSuffix(entry.Name(), suffix) && now.Sub(info.ModTime()) > MaxAge {
+		if info, err := entry.Info(); err == nil && strings.HasSuffix(entry.Name(), suffix) && now.Sub(info.ModTime()) > maxAge {
 			_ = os.Remove(filepath.Join(dir, entry.Name()))
 		}
 	}

@@ -1,5 +1,7 @@
 package record
 
+import "slices"
+
 // Past is what an attempt needs to know about the earlier ones.
 type Past struct {
 	Attempt   int // this one, from 1
@@ -22,11 +24,12 @@ func Recall(events []Event, restarts int) Past {
 		return past
 	}
 	past.LastCause = Unknown
+	// An attempt that this job has not had yet was an older job's, whose id has come round again.
+	if slices.ContainsFunc(events, func(e Event) bool { return e.Attempt > restarts }) {
+		return past
+	}
 	ended := map[int]bool{}
 	for _, e := range events {
-		if e.Attempt > restarts {
-			continue
-		}
 		switch e.Kind {
 		case Preempted:
 			past.Marked = true

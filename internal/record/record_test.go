@@ -7,6 +7,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"xbatch/internal/mutate"
 )
 
 func TestManyWritersAndATornLine(t *testing.T) {
@@ -34,7 +36,7 @@ func TestManyWritersAndATornLine(t *testing.T) {
 
 func TestPruneAndFind(t *testing.T) {
 	dir, now := t.TempDir(), time.Now()
-	for job, age := range map[string]time.Duration{"7_1": MaxAge + time.Hour, "7_2": MaxAge - time.Hour, "70": 0} {
+	for job, age := range map[string]time.Duration{"7_1": maxAge + time.Hour, "7_2": maxAge - time.Hour, "70": 0} {
 		f := For(dir, "lab", job)
 		if err := f.Append(Event{Attempt: 1, Kind: Noted}); err != nil {
 			t.Fatal(err)
@@ -74,6 +76,7 @@ func TestRecall(t *testing.T) {
 		"the mark stays":   {[]Event{e(1, Stopped, Preemption), e(2, Requeued, Timeout)}, 2, Past{Attempt: 3, LastCause: Timeout, Requeues: 1, Marked: true}},
 		"left early":       {[]Event{e(1, Preempted, Preemption), e(1, Yielded, Preemption)}, 1, Past{Attempt: 2, LastCause: Preemption}},
 		"finished":         {[]Event{{Attempt: 1, Kind: Finished, Cause: Preemption, Status: 3}}, 1, Past{Attempt: 2, LastCause: Preemption, Finished: true, Status: 3}},
+		"an older job's":   {[]Event{e(1, Finished, Preemption), e(2, Started, Preemption)}, 1, Past{Attempt: 2, LastCause: Unknown, Requeues: 1}},
 		"requeued by hand": {[]Event{e(1, Finished, Preemption), e(2, Started, Preemption)}, 2, Past{Attempt: 3, LastCause: Unknown, Requeues: 1}},
 	} {
 		if got := Recall(c.events, c.restarts); got != c.want {
@@ -83,7 +86,9 @@ func TestRecall(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	f.Add([]byte(`{"v":1,"attempt":2,"kind":"stop"}`+"\n"+`{"v":1,"attempt":1,"kind":"requeue"}`+"\n{\"v\""), uint8(2))
+	for _, seed := range mutate.Seeds(`{"v":1,"attempt":2,"kind":"stop"}` + "\n" + `{"v":1,"attempt":1,"kind":"requeue"}` + "\n{\"v\"") {
+		f.Add([]byte(seed), uint8(2))
+	}
 	f.Fuzz(func(t *testing.T, data []byte, restarts uint8) {
 		if past := Recall(Parse(data), int(restarts)); past.Requeues < 0 || past.Requeues > int(restarts) {
 			t.Fatalf("%d requeues in %d restarts", past.Requeues, restarts)

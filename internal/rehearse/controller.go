@@ -74,7 +74,10 @@ func (c *controller) answer(command string, args []string) (reply string) {
 	c.with(func(j *job) {
 		switch {
 		case command == "squeue":
-			state := map[bool]string{false: "RUNNING", true: "COMPLETING"}[j.stopping]
+			state := "RUNNING"
+			if j.stopping {
+				state = "COMPLETING"
+			}
 			reply = fmt.Sprintf("%s|None|%d|N/A|%d|%d|\n", state, j.restarts, j.start.Unix(), j.end.Unix())
 		case command == "scontrol" && slices.Contains(args, "requeue") && !j.stopping:
 			j.requeued, j.restarts = time.Now(), j.restarts+1

@@ -31,7 +31,7 @@ func (r result) verdict(attempt int, warning time.Duration) (string, bool) {
 		return "the script asked for a requeue before the warning", true
 	case r.warned.IsZero() && attempt == 1:
 		return fmt.Sprintf("the script ended with %s before the warning, so nothing was tried: remove the state that an earlier run has saved, give it more work, or use a shorter --after", r.status), false
-	case !r.warned.IsZero() && (r.timedOut || took >= warning-min(10*time.Second, warning/3)-time.Second/2):
+	case !r.warned.IsZero() && (r.timedOut || took >= warning-lifecycle.Margin(warning)-time.Second/2):
 		return signalled + "the programs were still running at the end of the " + allowed + " allowed: make them exit once they have saved, or raise warn-before", false
 	case !saved:
 		return fmt.Sprintf("the script finished with %s", r.status), r.status.OK()

@@ -76,9 +76,9 @@ func (c Choices) Check() error {
 	return nil
 }
 
-// ParseFlags reads text such as `--on-oom=warn --max-restarts 3`, where the x- of a flag is
+// parseFlags reads text such as `--on-oom=warn --max-restarts 3`, where the x- of a flag is
 // optional. locate gives the origin of a word, or of all the text for "". It returns every fault.
-func ParseFlags(text string, forStep bool, locate func(word string) string) ([]Assignment, error) {
+func parseFlags(text string, forStep bool, locate func(word string) string) ([]Assignment, error) {
 	words, err := shlex.Split(text)
 	if err != nil {
 		return nil, fmt.Errorf("%s: a quote is never closed, or a backslash ends the text", locate(""))
@@ -120,7 +120,7 @@ func ParseFlags(text string, forStep bool, locate func(word string) string) ([]A
 
 // ParseOptions reads the value of XBATCH_OPTIONS.
 func ParseOptions(text string, forStep bool) ([]Assignment, error) {
-	return ParseFlags(text, forStep, func(string) string { return OptionsVariable })
+	return parseFlags(text, forStep, func(string) string { return OptionsVariable })
 }
 
 // ParseDirectives reads the #XBATCH lines in a script's header.
@@ -134,7 +134,7 @@ func ParseDirectives(file string, header []string) ([]Assignment, error) {
 		if !ok || text != "" && !strings.ContainsAny(text[:1], " \t-") {
 			continue
 		}
-		found, err := ParseFlags(text, false, func(word string) string {
+		found, err := parseFlags(text, false, func(word string) string {
 			return fmt.Sprintf("%s:%d:%d", file, i+1, max(0, strings.Index(line, word))+1)
 		})
 		assignments, faults = append(assignments, found...), append(faults, err)

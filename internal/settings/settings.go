@@ -99,12 +99,12 @@ var All = []Setting{
 	{
 		Name: "guard",
 		Help: "off hands the job to Slurm untouched. observe injects no flag and no trap, and only logs what the guard would have done.",
-		Bind: func(s *Settings) Value { return Choice(&s.Guard, On, Off, Observe) },
+		Bind: func(s *Settings) Value { return oneOf(&s.Guard, On, Off, Observe) },
 	},
 	{
 		Name: "on-oom",
 		Help: "What follows an out-of-memory kill. abort ends the job with 137, after the script's EXIT trap. warn only logs it. retry requeues the job with twice the memory.",
-		Bind: func(s *Settings) Value { return Choice(&s.OnOOM, Abort, Warn, Retry) },
+		Bind: func(s *Settings) Value { return oneOf(&s.OnOOM, Abort, Warn, Retry) },
 	},
 	{
 		Name: "max-mem",
@@ -114,12 +114,12 @@ var All = []Setting{
 	{
 		Name: "on-timeout",
 		Help: "What happens near the time limit. stop is Slurm's way. checkpoint asks the programs to save, then ends the job with 85. requeue saves, then requeues.",
-		Bind: func(s *Settings) Value { return Choice(&s.OnTimeout, Stop, Checkpoint, Requeue) },
+		Bind: func(s *Settings) Value { return oneOf(&s.OnTimeout, Stop, Checkpoint, Requeue) },
 	},
 	{
 		Name: "on-preempt",
 		Help: "What happens when a grace time starts. stop is Slurm's way. continue holds TERM back until the grace ends. checkpoint saves and gives the nodes back early.",
-		Bind: func(s *Settings) Value { return Choice(&s.OnPreempt, Stop, Continue, Checkpoint) },
+		Bind: func(s *Settings) Value { return oneOf(&s.OnPreempt, Stop, Continue, Checkpoint) },
 	},
 	{
 		Name: "warn-before",

@@ -23,8 +23,8 @@ type choice[T ~string] struct {
 	allowed []string
 }
 
-// Choice binds one of a few words, in any letter case.
-func Choice[T ~string](to *T, allowed ...T) Value {
+// oneOf binds one of a few words, in any letter case.
+func oneOf[T ~string](to *T, allowed ...T) Value {
 	c := choice[T]{to: to}
 	for _, word := range allowed {
 		c.allowed = append(c.allowed, string(word))
@@ -96,15 +96,15 @@ func (t freeText) Set(text string) error {
 func (t freeText) String() string { return *t.to }
 func (t freeText) Syntax() string { return t.syntax }
 
-// Inherited stands, in a list of patterns, for the list so far.
-const Inherited = "..."
+// inherited stands, in a list of patterns, for the list so far.
+const inherited = "..."
 
 type patterns struct{ to *shell.Patterns }
 
 func (p patterns) Set(text string) error {
 	var list shell.Patterns
 	for _, item := range splitList(text) {
-		if item == Inherited {
+		if item == inherited {
 			list = append(list, *p.to...)
 		} else {
 			list = append(list, item)

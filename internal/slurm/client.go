@@ -17,8 +17,12 @@ import (
 // ErrAway means that the controller did not answer. It may still act on the request.
 var ErrAway = errors.New("the controller does not answer")
 
-// patience is below the least KillWait. Slurm's own commands take 18 s to give up.
-const patience = 4 * time.Second
+const (
+	// Patience is below the least KillWait. Slurm's own commands take 18 s to give up.
+	Patience = 4 * time.Second
+	// Insistence is how long Insist goes on.
+	Insistence = 3 * time.Minute
+)
 
 // Client makes our own calls to Slurm.
 type Client struct {
@@ -31,7 +35,7 @@ func NewClient(env proc.Env, dir string) Client {
 	// The user's preferences must not change what these commands select or print.
 	env = env.WithoutPrefix("SQUEUE_", "SCANCEL_", "SCONTROL_", "SINFO_", "SACCT_", TrailPrefix).Without("SLURM_CLUSTERS")
 	path := strings.Trim(env.Get("PATH")+":"+dir, ":") + ":/usr/bin:/usr/local/bin"
-	return Client{env.With("PATH="+path, "SLURM_TIME_FORMAT=%s", "LC_ALL=C"), patience}
+	return Client{env.With("PATH="+path, "SLURM_TIME_FORMAT=%s", "LC_ALL=C"), Patience}
 }
 
 // Within returns a client that waits that long for each answer.
@@ -83,10 +87,10 @@ func meansAway(stderr string) bool {
 	return false
 }
 
-// Insist repeats a call that is harmless to repeat, for up to three minutes while the controller is away.
+// Insist repeats a call that is harmless to repeat, while the controller is away.
 func Insist(call func() error) error {
 	err := call()
-	for tries := 1; errors.Is(err, ErrAway) && tries < 30; tries++ {
+	for end := time.Now().Add(Insistence); errors.Is(err, ErrAway) && time.Now().Before(end); {
 		time.Sleep(2 * time.Second)
 		err = call()
 	}

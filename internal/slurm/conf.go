@@ -23,7 +23,7 @@ func ReadSite(env proc.Env, slurmDir string) plan.Site {
 	}
 	tracking := conf["proctracktype"]
 	return plan.Site{
-		KillWait:     time.Duration(max(conf.Int("killwait"), 5)) * time.Second,
+		KillWait:     time.Duration(conf.Int("killwait")) * time.Second,
 		TracksGroups: strings.HasSuffix(tracking, "pgid"),
 		SignalsAll:   strings.HasSuffix(tracking, "pgid") || strings.HasSuffix(tracking, "linuxproc") || conf.Has("signalchildrenprocesses", "yes"),
 		TestExec:     conf.Has("launchparameters", "test_exec"),

@@ -88,6 +88,18 @@ func (p Program) Start(args []string, env proc.Env, files []uintptr, ownGroup bo
 // Argv puts the program's own name before args. Slurm 22.05 refuses --signal=B: under any other.
 func (p Program) Argv(args []string) []string { return append([]string{p.Name}, args...) }
 
+// IsScript reports whether the program is a site's wrapper, as far as that shows.
+func (p Program) IsScript() bool {
+	f, err := os.Open(p.Path)
+	if err != nil {
+		return false // no interpreter could read it either
+	}
+	defer f.Close()
+	var start [2]byte
+	_, _ = f.Read(start[:]) // what is shorter is no script
+	return string(start[:]) == "#!"
+}
+
 func isExecutable(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0

@@ -58,15 +58,17 @@ func (l launch) run(files []uintptr, signals <-chan os.Signal) (proc.Status, err
 		if signalled {
 			return failed, nil
 		}
-		again, away := false, false
+		outcome, again := link.Refused, false
 		if time.Since(began) >= slowFailure {
-			job, err := slurm.NewClient(l.env, l.plan.Install.SlurmDir).Status(l.job())
-			// The controller may have come back just now, which is worth one more try.
-			away = errors.Is(err, slurm.ErrAway)
-			again, doubted = away || err == nil && job.Running && !doubted, doubted || !away
+			switch job, err := slurm.NewClient(l.env, l.plan.Install.SlurmDir).Status(l.job()); {
+			case errors.Is(err, slurm.ErrAway):
+				outcome, again = link.Away, true
+			case !doubted: // the controller may have come back just now, which is worth one more try
+				again, doubted = err == nil && job.Running, true
+			}
 		}
 		if !again || time.Now().Add(pause).After(deadline) {
-			l.tell(map[bool]string{true: link.Away, false: link.Refused}[away])
+			l.tell(outcome)
 			return failed, nil
 		}
 		proc.WriteAll(int(files[2]), []byte("xbatch: no task has started, so the step is tried again in "+settings.FormatDuration(pause)+"\n"))
@@ -124,10 +126,11 @@ func (l launch) reportKill(status proc.Status) {
 	}
 }
 
-// tell lets the batch guard of a restarted job know how a launch went. From another node it
+// tell lets the batch guard know of a launch, where that matters to it. From another node it
 // cannot, and then the job has had a step already.
 func (l launch) tell(outcome string) {
-	if l.plan.Supervised() && slurm.JobIn(l.env).Restarts > 0 {
+	matters := slurm.JobIn(l.env).Restarts > 0 || outcome == link.Exposed
+	if l.plan.Supervised() && matters {
 		_, _ = link.Call(l.plan.Job.Socket, 5*time.Second, link.Step, outcome)
 	}
 }

@@ -56,6 +56,8 @@ type request struct {
 	plan     plan.Plan
 	choices  settings.Choices
 	defaults slurmopt.Flags
+	// exposed means that the job counts on a grace time whose TERM this step will get anyway.
+	exposed bool
 }
 
 func (r *request) run(args []string) (proc.Status, error) {
@@ -85,7 +87,10 @@ func (r *request) run(args []string) (proc.Status, error) {
 		return proc.Status{}, err
 	}
 	if r.line.Explain {
-		base := map[bool]string{true: "the job", false: "default"}[r.plan.Supervised()]
+		base := "default"
+		if r.plan.Supervised() {
+			base = "the job"
+		}
 		if _, err := fmt.Print(xflag.Explain(r.choices, base, r.defaults.Beneath(r.given()))); err != nil || !r.line.DryRun {
 			return proc.Status{}, err
 		}
@@ -114,9 +119,11 @@ func (r *request) decide() (err error) {
 		r.choices, r.defaults, err = r.policy.Decide(r.line)
 	}
 	r.plan.Settings = r.choices.Settings
-	r.plan.Daemon = r.plan.Daemon || r.choices.Origin("daemon") == "" &&
-		slices.ContainsFunc(r.line.Set, func(a settings.Assignment) bool { return a.Name == "ready-command" && a.Value != "" })
-	if r.choices.Origin("daemon") != "" && !r.plan.Daemon {
+	asksIfReady := slices.ContainsFunc(r.line.Set, func(a settings.Assignment) bool { return a.Name == "ready-command" && a.Value != "" })
+	switch chosen := r.choices.Origin("daemon") != ""; {
+	case !chosen && asksIfReady:
+		r.plan.Daemon = true
+	case chosen && !r.plan.Daemon:
 		r.plan.DaemonCommands = nil
 	}
 	return err
@@ -133,7 +140,17 @@ func (r *request) inherit() error {
 		}
 		r.choices = r.choices.Apply(options...)
 	}
+	// Only the batch guard hears of these events. The variable may be meant for a later submission.
+	job := r.plan.Settings
+	if r.choices.OnPreempt == settings.Checkpoint {
+		r.choices.OnPreempt = job.OnPreempt
+	}
+	r.choices.OnTimeout = job.OnTimeout
 	r.choices = r.choices.Apply(r.line.Set...)
+	if r.choices.OnTimeout != job.OnTimeout || r.choices.OnPreempt == settings.Checkpoint && job.OnPreempt != settings.Checkpoint {
+		return errors.New("on-timeout and on-preempt=checkpoint are for the whole job: give them to xbatch, or in an #XBATCH line")
+	}
+	r.exposed = job.OnPreempt != settings.Stop && (r.plan.Site.SignalsAll || r.choices.OnPreempt == settings.Stop)
 	words, err := shlex.Split(r.plan.Job.SrunFlags)
 	for _, word := range words {
 		name, value, attached := strings.Cut(strings.TrimPrefix(word, "--"), "=")
@@ -169,6 +186,13 @@ func (r *request) guarded() (proc.Status, error) {
 
 	if flag, given := r.given().Last("oom-kill-step"); given {
 		r.plan.Site.KillsStep = flag.Value != "0"
+	}
+
+	if r.given().Has("immediate") { // the user has said how long to wait
+		r.plan.LaunchTimeout = 0
+	}
+	if r.exposed && !r.line.DryRun {
+		launch{plan: r.plan, env: r.env}.tell(link.Exposed)
 	}
 
 	step := rewrite.Tasks(r.line.Slurm, r.plan, r.defaults, r.env.Lookup)
@@ -240,8 +264,9 @@ func (r *request) untouched(why string) (proc.Status, error) {
 	if r.plan.Acts() && len(r.line.Slurm.Components) == 1 && !rewrite.IsMPILaunch(r.line.Slurm) {
 		args = slices.Concat(r.defaults.Beneath(r.given()).Words(), args)
 	}
-	if r.plan.Supervised() && !r.line.Slurm.Informs() {
-		launch{plan: r.plan, env: r.env}.tell(link.Launched)
+	if l := (launch{plan: r.plan, env: r.env}); !r.line.Slurm.Informs() {
+		l.tell(link.Launched)
+		l.tell(link.Exposed)
 	}
 	return proc.Status{}, r.srun.Exec(args, r.env)
 }

@@ -36,17 +36,6 @@ func Prefix() string {
 // Installed returns the store of an installation.
 func Installed(prefix string) string { return filepath.Join(prefix, "libexec/xbatch/guards") }
 
-// Personal returns the user's own store, or "" without a home.
-func Personal(getenv func(string) string) string {
-	if data := getenv("XDG_DATA_HOME"); filepath.IsAbs(data) {
-		return filepath.Join(data, "xbatch")
-	}
-	if home := getenv("HOME"); filepath.IsAbs(home) {
-		return filepath.Join(home, ".local/share/xbatch")
-	}
-	return ""
-}
-
 // Open returns this build's guard from the first store that has it. Failing that, it unpacks the
 // guard into the last store.
 func Open(stores ...string) (Guard, error) {

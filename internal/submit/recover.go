@@ -49,6 +49,9 @@ func (s Submission) recoverJob(st *stage) (proc.Status, error) {
 			if err != nil || age > 0 && time.Since(began)+time.Minute > time.Duration(age)*time.Second {
 				break // it may have run and been forgotten
 			}
+			if s.Sbatch.IsScript() { // it may have sent a copy, or sent it to another cluster
+				break
+			}
 			return failed, errAbsent
 		}
 		if sig := s.pause(2 * time.Second); sig != 0 {

@@ -19,8 +19,8 @@ import (
 	"xbatch/rewrite"
 )
 
-// MaxScriptSize is sixteen times what Slurm takes by default.
-const MaxScriptSize = 64 << 20
+// maxScriptSize is sixteen times what Slurm takes by default.
+const maxScriptSize = 64 << 20
 
 // ErrEndless refuses a stream that sbatch would read until memory runs out.
 var ErrEndless = errors.New("the script is still going after 64 MiB, and Slurm takes 4 MiB by default: check what writes it")
@@ -65,8 +65,13 @@ func Read(line slurmopt.Line, env proc.Env) (Source, error) {
 	}
 	defer f.Close()
 	info, err := f.Stat()
-	if err != nil || info.IsDir() || info.Size() > MaxScriptSize {
-		return Source{}, errors.Join(err, fmt.Errorf("%s is no script of a size that we read", s.Name))
+	switch {
+	case err != nil:
+		return Source{}, err
+	case info.IsDir():
+		return Source{}, errors.New("it is a directory")
+	case info.Size() > maxScriptSize:
+		return Source{}, errors.New("it is larger than 64 MiB, and Slurm takes 4 MiB by default")
 	}
 	if s.spent = !info.Mode().IsRegular(); !filepath.IsAbs(s.Path) {
 		s.Path = cwd + "/" + s.Path
@@ -76,7 +81,7 @@ func Read(line slurmopt.Line, env proc.Env) (Source, error) {
 
 func (s Source) read(r io.Reader) (Source, error) {
 	var err error
-	if s.Script, err = io.ReadAll(io.LimitReader(r, MaxScriptSize+1)); len(s.Script) > MaxScriptSize {
+	if s.Script, err = io.ReadAll(io.LimitReader(r, maxScriptSize+1)); len(s.Script) > maxScriptSize {
 		return Source{}, ErrEndless
 	}
 	return s, err

@@ -25,9 +25,6 @@ func (p Printer) Errors(err error) {
 // Hint names a fix, after an error.
 func (p Printer) Hint(text string) { p.print("hint", "36", text) }
 
-// Warn reports something that a program's caller must hear too.
-func (p Printer) Warn(text string) { p.print("warning", "33", text) }
-
 // Note advises a person at a terminal, and nobody else.
 func (p Printer) Note(text string) {
 	if OnTerminal() {

@@ -131,7 +131,7 @@ func judge(f Facts, events []record.Event) (cause, summary, advice string) {
 		return "completed", "it finished with status 0", ""
 	case state == "CANCELLED":
 		return "cancel", "it was cancelled, by you or an administrator", ""
-	case gave && strings.Contains(gaveUp.Text, "max-restarts"):
+	case gaveUp.Bound == record.MaxRestarts:
 		return "max-restarts", "it was not finished when it had used up its restarts", "submit it again, with a longer --time or a higher --x-max-restarts"
 	case gave:
 		return "not-requeued", gaveUp.Text, "submit it again to resume"
@@ -164,7 +164,7 @@ func outOfMemory(f Facts, oom, gaveUp record.Event) (cause, summary, advice stri
 		}
 	}
 	advice = "ask for more, as with " + oom.Advice
-	if strings.Contains(gaveUp.Text, "max-mem") {
+	if gaveUp.Bound == record.MaxMem {
 		advice += ", or raise --x-max-mem"
 	}
 	return "oom", "it ran out of memory", advice
