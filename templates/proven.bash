@@ -8,7 +8,7 @@ _xb_proven() {
 	# Before 5.2, bash would read these files a byte at a time.
 	((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 502)) || return
 	[[ /proc/$_xb_peer/exe -ef $_xb_file ]] && mapfile -d '' _xb_text </proc/self/limits || return
-	[[ $_xb_text == *'data size             unlimited'*'address space         unlimited'* ]] || return
+	[[ ${_xb_text[0]} == *'data size             unlimited'*'address space         unlimited'* ]] || return
 	mapfile -d '' _xb_text </proc/self/status && mapfile -d '' -O 1 _xb_text </proc/self/environ || return
 	# A variable holds 128 KiB, and none may hold the separator.
 	_xb_origin=${_xb_text[*]}

@@ -22,9 +22,11 @@ for figure, env in ("A submission", None), ("A submission, with 200 more rules",
     compare(figure, lambda: timed("sbatch", "-H", "job.sh", env=env), lambda: timed("xbatch", "-H", "job.sh", env=env), 300)
     run("scancel", "--me")
 
-steps = output("xbatch", 'for i in {1..100}; do for s in /usr/bin/srun srun; do a=$EPOCHREALTIME; $s true; echo "$a $EPOCHREALTIME"; done; done')
-times = iter(float(b) - float(a) for a, b in map(str.split, steps.splitlines()))
-compare("A step inside a job", times.__next__, times.__next__, 100)
+loop = 'for i in {1..200}; do for s in /usr/bin/srun srun; do a=$EPOCHREALTIME; $s true; echo "$a $EPOCHREALTIME"; done; done'
+# The lab's nodes share a machine, so a limit has to stand for whatever makes a launcher probe.
+for figure, first in ("A step inside a job", ""), ("The same where both launchers probe", "ulimit -v 100000000; "):
+    times = iter(float(b) - float(a) for a, b in map(str.split, output("xbatch", first + loop).splitlines()))
+    compare(figure, times.__next__, times.__next__, 200)
 
 
 def between(command, body, *options):
@@ -33,10 +35,11 @@ def between(command, body, *options):
 
 
 start = 'echo "$BEGAN $EPOCHREALTIME"', "--export=ALL,STAMP=1"
-compare("From the job's start to its first command", lambda: between("sbatch", *start), lambda: between("xbatch", *start), 15)
+compare("From the job's start to its first command", lambda: between("sbatch", *start), lambda: between("xbatch", *start), 31)
 for figure, loop, options in (
     ("A script of 2,000 forks", "for ((i = 0; i < 2000; i++)); do /bin/true; done", []),
     ("A loop of 100,000 builtins", "for i in {1..100000}; do :; done", []),
+    ("The same under a trap that does nothing", "[[ -z $XBATCH_JOB ]] || trap : DEBUG; for i in {1..100000}; do :; done", ["--x-shell-traps=false"]),
     ("The same with shell-traps=false", "for i in {1..100000}; do :; done", ["--x-shell-traps=false"]),
 ):
     body = f'a=$EPOCHREALTIME\n{loop}\necho "$a $EPOCHREALTIME"'
