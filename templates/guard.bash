@@ -9,7 +9,7 @@ _xb_guard() {
 	[[ -n $_xb_dir && -x $_xb_file ]] || return
 	# The user's settings for Go programs are not meant for this one.
 	local -x GODEBUG=asyncpreemptoff=1 GOMAXPROCS=1 GOGC=100 GOMEMLIMIT=off
-	if [[ $1 == batch ]] || ! _xb_proven 2>/dev/null; then
+	if [[ $1 == batch ]] || ! _xb_proven "$@" 2>/dev/null; then
 		[[ -z $_xb_owner || $(command -p stat -c %u -- "$_xb_file") == "$_xb_owner" ]] || return
 		_xb_origin=$(exec "$_xb_file" probe $$ 2>/dev/null) && [[ $_xb_origin == ok* ]] || return
 	fi

@@ -33,6 +33,8 @@ type batch struct {
 	witness   witness
 	replacing bool // the witness
 	listener  *listener
+	// unlaunched are the pids of sruns that have given up.
+	unlaunched []string
 }
 
 func runBatch(generated string, args []string, env proc.Env) proc.Status {
@@ -172,6 +174,7 @@ func (b *batch) launch(listen bool) {
 		b.failToStart("bad interpreter("+w.interpreter[0]+")", err)
 		return
 	}
+	proc.CatchOthers(b.signals, 0)
 	b.replaceWitness()
 }
 

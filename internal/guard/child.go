@@ -58,7 +58,6 @@ func (s *supervisor) start(path string, argv []string, env proc.Env, files []uin
 	}
 	if err == nil {
 		s.child.pid = pid
-		proc.CatchOthers(s.signals)
 	}
 	return err
 }

@@ -52,14 +52,30 @@ func (b *batch) receive(conn link.Conn, kind link.Kind, args []string) {
 		if sig, err := strconv.Atoi(args[0]); err == nil {
 			b.emit(lifecycle.Signalled{Signal: syscall.Signal(sig)})
 		}
-	case kind == link.Step && args[0] == link.Exposed:
-		b.emit(lifecycle.StepExposed{})
-	case kind == link.Step && args[0] != link.Launched && len(proctree.Steps(proctree.Read(proctree.Own()))) > 1:
-		// Another srun is running, so this one was not the job's only hope.
 	case kind == link.Step:
-		b.emit(lifecycle.StepEnded{Launched: args[0] == link.Launched, Away: args[0] == link.Away})
+		b.heardOfStep(args[0], args[1:])
 	}
 	conn.Reply("")
+}
+
+// heardOfStep takes the outcome of a launch, and the pids by which its srun may be known.
+func (b *batch) heardOfStep(outcome string, pids []string) {
+	switch outcome {
+	case link.Exposed:
+		b.emit(lifecycle.StepExposed{})
+	case link.Launched:
+		b.emit(lifecycle.StepEnded{Launched: true})
+	default:
+		// A launch is reported at its end, so any other srun may be at work.
+		b.unlaunched = append(b.unlaunched, pids...)
+		others := slices.ContainsFunc(proctree.Steps(proctree.Read(proctree.Own())), func(p *proctree.Process) bool {
+			return !slices.Contains(b.unlaunched, strconv.Itoa(p.PID))
+		})
+		if !others {
+			b.unlaunched = nil
+			b.emit(lifecycle.StepEnded{Away: outcome == link.Away})
+		}
+	}
 }
 
 // settle answers the gates that need wait no longer. The user's traps never wait.

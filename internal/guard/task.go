@@ -108,6 +108,7 @@ func (t *task) launch() {
 	if err != nil {
 		t.failToStart(t.argv[0], err)
 	}
+	proc.CatchOthers(t.signals, proc.StepStart)
 }
 
 // topic keeps apart what each step must do for itself.

@@ -17,6 +17,7 @@ type Timer string
 // The timers.
 const (
 	Clock   Timer = "clock"   // time to ask about the job again
+	Again   Timer = "again"   // time to repeat a question that got no answer
 	Reports Timer = "reports" // the other guards have had time to answer
 	Gate    Timer = "gate"    // the script has had time to stop
 	Word    Timer = "word"    // the batch guard has had time to ask for a checkpoint

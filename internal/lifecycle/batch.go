@@ -91,12 +91,10 @@ func (b Batch) Step(now time.Time, e Event) (Batch, []Action) {
 	case Delivered:
 		b.delivered(e)
 	case Progressed:
-		if b.save.cause != "" { // or the limit has been extended since
-			b.save.progress = e
-		}
+		b.progressed(e)
 	case Relayed:
-		if e.Signal == Warning && b.save.awaiting {
-			b.do(SetTimer{Reports, reportTime})
+		if e.Signal == Warning {
+			b.awaitReports()
 		}
 	case CommandFailed:
 		b.commandFailed(e.Err)

@@ -19,6 +19,7 @@ type save struct {
 	told, trap, stepTold, command bool // who was asked
 	steps                         bool // steps were running
 	awaiting                      bool // their reports
+	timed                         bool // that wait
 	progress                      Progressed
 
 	thawed bool
@@ -159,6 +160,23 @@ func (b *Batch) delivered(e Delivered) {
 		b.do(SignalSteps{Warning})
 	} else {
 		b.reportsDue()
+	}
+}
+
+// awaitReports starts the clock once the steps have had the signal, or have ended without it.
+func (b *Batch) awaitReports() {
+	if b.save.awaiting && !b.save.timed {
+		b.save.timed = true
+		b.do(SetTimer{Reports, reportTime})
+	}
+}
+
+func (b *Batch) progressed(e Progressed) {
+	if b.save.cause == "" { // the limit has been extended since
+		return
+	}
+	if b.save.progress = e; e.StepsEnded > 0 && e.StepsLeft == 0 {
+		b.awaitReports()
 	}
 }
 

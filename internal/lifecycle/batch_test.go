@@ -139,6 +139,9 @@ func TestBatch(t *testing.T) {
 			{Delivered{Steps: true}, "SignalSteps WINCH"}, {Relayed{Warning}, "SetTimer reports 5s"}, {Progressed{StepsEnded: 1}, ""}, {gate, "hold"},
 			{Signalled{Signal: StepTold}, "Thaw stop"}, {gate, "85"},
 		}},
+		{name: "the last step ends while the controller is away", flags: "--on-timeout=requeue", before: slices.Concat(start, nearLimit), beats: []beat{
+			{Delivered{Steps: true}, "SignalSteps WINCH"}, {Progressed{StepsEnded: 1}, "SetTimer reports 5s"}, {Rang{Reports}, "Thaw, Say unsaved timeout"}, {gate, "go"},
+		}},
 		{name: "a step that nobody could tell ends by itself", flags: "--on-timeout=requeue", before: slices.Concat(start, nearLimit), beats: []beat{
 			{Delivered{Steps: true}, "SignalSteps WINCH"}, {Relayed{Warning}, "SetTimer reports 5s"}, {Progressed{StepsEnded: 1}, ""}, {Rang{Reports}, "Thaw, Say unsaved timeout"}, {gate, "go"},
 		}},

@@ -179,11 +179,10 @@ func (t *Task) answered(e Answered) {
 		t.stop(t.stopTimeout(false, e.Status.Restarts > t.where.Restarts), term.reach)
 		return
 	case term.reach != Nobody:
-	case e.Err != nil && t.now.Sub(term.since) < t.plan.Site.KillWait/2:
+	case e.Err != nil && t.now.Sub(term.since)+time.Second+slurm.Patience <= t.plan.Site.KillWait/2:
 		// A controller that preempts is often busy. If this is the end, half the time is still left.
 		t.term = term
-		t.term.asked = false
-		t.do(SetTimer{Clock, time.Second})
+		t.do(SetTimer{Again, time.Second})
 		return
 	case e.Err == nil && inGrace(e.Status) && t.holds(e.Status, term):
 		t.beginGrace(e.Status)
@@ -268,6 +267,10 @@ func (t *Task) rang(timer Timer) {
 	switch timer {
 	case Clock:
 		t.ask()
+	case Again:
+		if !t.stopping {
+			t.do(Ask{})
+		}
 	case Reports:
 		t.unheard = false
 	case Expiry: // the limit was extended, and the program has gone on

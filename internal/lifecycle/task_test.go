@@ -50,9 +50,9 @@ func TestTask(t *testing.T) {
 			{10 * time.Second, ""}, start, {sigterm, "Ask"}, {preempted, "Forward TERM"},
 		}},
 		{"a late answer still holds TERM back", "--on-preempt=continue", nil, []beat{
-			start, {sigterm, "Ask"}, {away, "SetTimer clock 1s"}, {Rang{Clock}, "Ask"}, {preempted, "Say preempt"},
+			start, {sigterm, "Ask"}, {away, "SetTimer again 1s"}, {Rang{Again}, "Ask"}, {preempted, "Say preempt"},
 		}},
-		{"without an answer TERM is passed on", "--on-preempt=continue", nil, []beat{start, {sigterm, "Ask"}, {15 * time.Second, ""}, {away, "Forward TERM"}}},
+		{"without an answer TERM is passed on", "--on-preempt=continue", nil, []beat{start, {sigterm, "Ask"}, {11 * time.Second, ""}, {away, "Forward TERM"}}},
 		{"checkpoint, below a shell", "--on-preempt=checkpoint", nil, []beat{
 			start, {sigterm, "Ask"}, {preempted, "SetTimer word 5s"}, {warning, "Deliver"}, told, {warning, ""}, {usr1, ""}, {Rang{Word}, ""},
 			{sigterm, "Ask"}, {preempted, "SetTimer word 5s"}, {oneDone, "Thaw stop"}, {exited(143), ""}, {Reported{}, "Exit 0"},

@@ -77,7 +77,10 @@ func FromLines(lines []string) (Plan, error) {
 	var p Plan
 	fields := p.fields()
 	for _, line := range lines {
-		name, value, _ := strings.Cut(line, "=")
+		name, value, ok := strings.Cut(line, "=")
+		if !ok {
+			return Plan{}, fmt.Errorf("%q is no line of a plan", line)
+		}
 		i := slices.IndexFunc(fields, func(f field) bool { return f.name == name })
 		if i < 0 {
 			continue

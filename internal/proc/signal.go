@@ -38,8 +38,8 @@ const (
 	LastOwn  syscall.Signal = 63
 )
 
-// settleTime is how long a process must live before its rarer signals are worth catching.
-const settleTime = 20 * time.Millisecond
+// StepStart is how long a step runs before the rarer signals are worth catching.
+const StepStart = 20 * time.Millisecond
 
 // CatchCommon catches the signals that Slurm, people and the guards send.
 func CatchCommon(to chan<- os.Signal) {
@@ -50,10 +50,10 @@ func CatchCommon(to chan<- os.Signal) {
 	}
 }
 
-// CatchOthers soon catches the other signals that a stand-in passes on. Each costs two thread
-// switches, and Go ignores them until then. PIPE and XFSZ come from our own writes.
-func CatchOthers(to chan<- os.Signal) {
-	time.AfterFunc(settleTime, func() {
+// CatchOthers catches the other signals that a stand-in passes on, after a delay. Each costs two
+// thread switches, and Go ignores them until then. PIPE and XFSZ come from our own writes.
+func CatchOthers(to chan<- os.Signal, delay time.Duration) {
+	time.AfterFunc(delay, func() {
 		signal.Notify(to, syscall.SIGALRM, syscall.SIGXCPU, syscall.SIGTTIN, syscall.SIGTTOU, syscall.SIGVTALRM, syscall.SIGIO, syscall.SIGPWR)
 		// Go interrupts itself with URG, unless a launcher has told it not to.
 		if strings.Contains(os.Getenv("GODEBUG"), "asyncpreemptoff=1") {

@@ -37,7 +37,7 @@ func relayTo(l launch) (proc.Status, error) {
 	// This runs while srun starts. Until then a fatal signal ends both, before there is any task.
 	go func() {
 		proc.CatchCommon(signals)
-		proc.CatchOthers(signals)
+		proc.CatchOthers(signals, proc.StepStart)
 	}()
 	return l.run([]uintptr{0, 1, 2}, signals)
 }
@@ -131,6 +131,7 @@ func (l launch) reportKill(status proc.Status) {
 func (l launch) tell(outcome string) {
 	matters := slurm.JobIn(l.env).Restarts > 0 || outcome == link.Exposed
 	if l.plan.Supervised() && matters {
-		_, _ = link.Call(l.plan.Job.Socket, 5*time.Second, link.Step, outcome)
+		// A keeper's parent is the srun that the script called.
+		_, _ = link.Call(l.plan.Job.Socket, 5*time.Second, link.Step, outcome, strconv.Itoa(os.Getpid()), strconv.Itoa(os.Getppid()))
 	}
 }
