@@ -43,7 +43,7 @@ for figure, loop, options in (
     ("The same with shell-traps=false", "for i in {1..100000}; do :; done", ["--x-shell-traps=false"]),
 ):
     body = f'a=$EPOCHREALTIME\n{loop}\necho "$a $EPOCHREALTIME"'
-    compare(figure, lambda: between("sbatch", body), lambda: between("xbatch", body, *options), 7)
+    compare(figure, lambda: between("sbatch", body), lambda: between("xbatch", body, *options), 11)
 
 
 def cpu_ns(pid):
