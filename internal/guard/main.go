@@ -14,7 +14,7 @@ import (
 // The job's processes and the guard's own helpers differ by the thread that they belong to, so
 // a supervisor must own the main thread. Only an init function can see to that.
 func init() {
-	if role, _ := first(os.Args[min(1, len(os.Args)):]); Invoked() && (role == "batch" || role == "task") {
+	if Invoked() && len(os.Args) > 1 && (os.Args[1] == "batch" || os.Args[1] == "task") {
 		runtime.LockOSThread()
 	}
 }

@@ -56,13 +56,13 @@ type request struct {
 	plan     plan.Plan
 	choices  settings.Choices
 	defaults slurmopt.Flags
-	// exposed means that the job counts on a grace time whose TERM this step will get anyway.
-	exposed bool
+	// usesGrace means that the job counts on its grace time, whatever this step's settings say.
+	usesGrace bool
 }
 
 func (r *request) run(args []string) (proc.Status, error) {
 	if job, err := plan.Unpack(r.env.Get(plan.JobVariable)); err == nil && job.Job.ID == r.env.Get("SLURM_JOB_ID") {
-		r.plan = job
+		r.plan, r.usesGrace = job, job.OnPreempt != settings.Stop
 	}
 	if r.srun, r.missing = slurm.FindSrun(r.plan.Install, r.env); r.srun.Again {
 		return proc.Status{}, r.srun.Exec(args, r.env)
@@ -150,7 +150,6 @@ func (r *request) inherit() error {
 	if r.choices.OnTimeout != job.OnTimeout || r.choices.OnPreempt == settings.Checkpoint && job.OnPreempt != settings.Checkpoint {
 		return errors.New("on-timeout and on-preempt=checkpoint are for the whole job: give them to xbatch, or in an #XBATCH line")
 	}
-	r.exposed = job.OnPreempt != settings.Stop && (r.plan.Site.SignalsAll || r.choices.OnPreempt == settings.Stop)
 	words, err := shlex.Split(r.plan.Job.SrunFlags)
 	for _, word := range words {
 		name, value, attached := strings.Cut(strings.TrimPrefix(word, "--"), "=")
@@ -191,8 +190,8 @@ func (r *request) guarded() (proc.Status, error) {
 	if r.given().Has("immediate") { // the user has said how long to wait
 		r.plan.LaunchTimeout = 0
 	}
-	if r.exposed && !r.line.DryRun {
-		launch{plan: r.plan, env: r.env}.tell(link.Exposed)
+	if r.plan.Site.SignalsAll || r.plan.OnPreempt == settings.Stop {
+		r.expose()
 	}
 
 	step := rewrite.Tasks(r.line.Slurm, r.plan, r.defaults, r.env.Lookup)
@@ -208,6 +207,13 @@ func (r *request) guarded() (proc.Status, error) {
 		return relayTo(launch{r.srun, step.Args, env, r.plan})
 	default:
 		return proc.Status{}, r.srun.Exec(step.Args, env)
+	}
+}
+
+// expose tells a job that counts on its grace time that this step will get the TERM anyway.
+func (r *request) expose() {
+	if r.usesGrace && !r.line.DryRun {
+		launch{plan: r.plan, env: r.env}.tell(link.Exposed)
 	}
 }
 
@@ -264,9 +270,9 @@ func (r *request) untouched(why string) (proc.Status, error) {
 	if r.plan.Acts() && len(r.line.Slurm.Components) == 1 && !rewrite.IsMPILaunch(r.line.Slurm) {
 		args = slices.Concat(r.defaults.Beneath(r.given()).Words(), args)
 	}
-	if l := (launch{plan: r.plan, env: r.env}); !r.line.Slurm.Informs() {
-		l.tell(link.Launched)
-		l.tell(link.Exposed)
+	if !r.line.Slurm.Informs() {
+		launch{plan: r.plan, env: r.env}.tell(link.Launched)
+		r.expose()
 	}
 	return proc.Status{}, r.srun.Exec(args, r.env)
 }
