@@ -4,13 +4,14 @@ package cgroup
 import (
 	"bytes"
 	"errors"
-	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"xbatch/internal/proc"
 )
 
 const (
@@ -28,7 +29,7 @@ type Counter struct {
 
 // Open finds the counter of this process.
 func Open() (*Counter, error) {
-	membership, err := os.ReadFile("/proc/self/cgroup")
+	membership, err := proc.ReadKernel("/proc/self/cgroup")
 	if err != nil {
 		return nil, err
 	}
@@ -107,7 +108,7 @@ func (c *Counter) Limit() int {
 		file = "memory.max"
 	}
 	for dir := filepath.Dir(c.Path); len(dir) > len(mountPoint); dir = filepath.Dir(dir) {
-		text, _ := os.ReadFile(filepath.Join(dir, file)) // a level may have no limit
+		text, _ := proc.ReadKernel(filepath.Join(dir, file)) // a level may have no limit
 		if limit, err := strconv.ParseInt(string(bytes.TrimSpace(text)), 10, 64); err == nil {
 			least = min(least, limit)
 		}

@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"os"
 	"runtime"
 	"strconv"
 	"syscall"
@@ -20,7 +19,7 @@ func (w witness) saw(sig syscall.Signal) bool {
 	if w.pid == 0 {
 		return false
 	}
-	status, _ := os.ReadFile("/proc/" + strconv.Itoa(w.pid) + "/status") // if it is gone, it saw nothing
+	status, _ := proc.ReadKernel("/proc/" + strconv.Itoa(w.pid) + "/status") // if it is gone, it saw nothing
 	return proc.ParseSignalSet(string(status), "ShdPnd").Has(sig)
 }
 

@@ -27,11 +27,11 @@ type Origin struct {
 // Probe describes the origin of the launcher with that pid, which started this process. To stay
 // small it lists only the variables that bash has changed.
 func Probe(pid string) (string, error) {
-	environ, err := os.ReadFile("/proc/" + pid + "/environ")
+	environ, err := ReadKernel("/proc/" + pid + "/environ")
 	if err != nil {
 		return "", err
 	}
-	status, err := os.ReadFile("/proc/" + pid + "/status")
+	status, err := ReadKernel("/proc/" + pid + "/status")
 	if err != nil {
 		return "", err
 	}

@@ -16,7 +16,7 @@ func file(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "
 
 // read returns "" for a process that has gone.
 func read(pid int, name string) string {
-	text, _ := os.ReadFile(file(pid, name))
+	text, _ := proc.ReadKernel(file(pid, name))
 	return string(text)
 }
 
