@@ -52,6 +52,7 @@ type request struct {
 	srun    slurm.Program
 	missing error // why there is no srun, which only a launch needs
 	line    xflag.Line
+	given   slurmopt.Flags // on the line and in the environment
 	// plan is the job's, if this is a step of the guarded job whose environment it has.
 	plan     plan.Plan
 	choices  settings.Choices
@@ -69,6 +70,7 @@ func (r *request) run(args []string) (proc.Status, error) {
 	}
 	var err error
 	r.line, err = xflag.Split(r.srun.Scanner(slurmopt.Srun, r.env), args)
+	r.given = slices.Concat(slurmopt.FromEnvironment(slurmopt.Srun, r.env.Lookup), r.line.Slurm.Flags())
 	if id, given := r.line.Slurm.Flags().Last("jobid"); given && id.Value != r.plan.Job.ID {
 		r.plan = plan.Plan{}
 	}
@@ -91,7 +93,7 @@ func (r *request) run(args []string) (proc.Status, error) {
 		if r.plan.Supervised() {
 			base = "the job"
 		}
-		if _, err := fmt.Print(xflag.Explain(r.choices, base, r.defaults.Beneath(r.given()))); err != nil || !r.line.DryRun {
+		if _, err := fmt.Print(xflag.Explain(r.choices, base, r.defaults.Beneath(r.given))); err != nil || !r.line.DryRun {
 			return proc.Status{}, err
 		}
 	}
@@ -106,10 +108,6 @@ func (r *request) run(args []string) (proc.Status, error) {
 		fmt.Fprintln(os.Stderr, "xbatch: with guard=on this would be a daemon step, and what it starts would outlive it")
 	}
 	return r.guarded()
-}
-
-func (r *request) given() slurmopt.Flags {
-	return slices.Concat(slurmopt.FromEnvironment(slurmopt.Srun, r.env.Lookup), r.line.Slurm.Flags())
 }
 
 func (r *request) decide() (err error) {
@@ -159,7 +157,7 @@ func (r *request) inherit() error {
 }
 
 func (r *request) guarded() (proc.Status, error) {
-	inAllocation := r.given().Has("jobid")
+	inAllocation := r.given.Has("jobid")
 	if r.plan.Daemon && !inAllocation && !r.line.DryRun {
 		return proc.Status{}, errors.New("a daemon would die with this step's own allocation: start it inside salloc or a batch job")
 	}
@@ -183,11 +181,11 @@ func (r *request) guarded() (proc.Status, error) {
 	_, ownCode := r.env.Lookup("SLURM_EXIT_ERROR")
 	r.plan.Step.OurExitCode = r.plan.Acts() && inAllocation && !ownCode && (daemon || !proc.HasTerminal())
 
-	if flag, given := r.given().Last("oom-kill-step"); given {
+	if flag, given := r.given.Last("oom-kill-step"); given {
 		r.plan.Site.KillsStep = flag.Value != "0"
 	}
 
-	if r.given().Has("immediate") { // the user has said how long to wait
+	if r.given.Has("immediate") { // the user has said how long to wait
 		r.plan.LaunchTimeout = 0
 	}
 	if r.plan.Site.SignalsAll || r.plan.OnPreempt == settings.Stop {
@@ -202,7 +200,7 @@ func (r *request) guarded() (proc.Status, error) {
 	case r.missing != nil:
 		return proc.Status{}, r.missing
 	case daemon:
-		return startKeeper(r.srun, step.Args, env, r.given().Value("input"))
+		return startKeeper(r.srun, step.Args, env, r.given.Value("input"))
 	case r.plan.Step.OurExitCode:
 		return relayTo(launch{r.srun, step.Args, env, r.plan})
 	default:
@@ -268,7 +266,7 @@ func (r *request) untouched(why string) (proc.Status, error) {
 	args := r.line.Slurm.Args
 	// The policy's flags do not depend on the guard, but an MPI launcher knows best.
 	if r.plan.Acts() && len(r.line.Slurm.Components) == 1 && !rewrite.IsMPILaunch(r.line.Slurm) {
-		args = slices.Concat(r.defaults.Beneath(r.given()).Words(), args)
+		args = slices.Concat(r.defaults.Beneath(r.given).Words(), args)
 	}
 	if !r.line.Slurm.Informs() {
 		launch{plan: r.plan, env: r.env}.tell(link.Launched)
