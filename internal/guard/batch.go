@@ -72,7 +72,10 @@ func newBatch(generated string, args []string, origin proc.Origin) (b *batch, er
 	if err != nil {
 		return nil, fmt.Errorf("it cannot open a local socket: %w", err)
 	}
-	b = &batch{supervisor: newSupervisor(p, origin), args: args}
+	b = &batch{args: args}
+	if b.supervisor, err = newSupervisor(p, origin); err != nil {
+		return nil, err
+	}
 	if b.workspace, err = b.prepare(script, generated); err != nil {
 		return nil, err
 	}
@@ -174,7 +177,6 @@ func (b *batch) launch(listen bool) {
 		b.failToStart("bad interpreter("+w.interpreter[0]+")", err)
 		return
 	}
-	proc.CatchOthers(b.signals, 0)
 	b.replaceWitness()
 }
 

@@ -3,7 +3,6 @@ package guard
 import (
 	"errors"
 	"os"
-	"os/signal"
 	"strings"
 	"syscall"
 
@@ -20,8 +19,6 @@ type child struct {
 	ownGroup bool
 	ended    bool
 	status   proc.Status
-	// exits has its own channel, so that a flood of them cannot crowd out another signal.
-	exits chan os.Signal
 	// names makes the guard report every death below it.
 	names bool
 	// beforeTerm is the processes that existed when the child was last sent TERM.
@@ -29,36 +26,14 @@ type child struct {
 	wait       syscall.WaitStatus
 }
 
-func (s *supervisor) catchSignals() {
-	s.child.exits = make(chan os.Signal, 1)
-	s.child.status = proc.Status{Code: 1} // if it is never started
-	signal.Notify(s.child.exits, syscall.SIGCHLD)
-	proc.CatchCommon(s.signals)
-	// Without this, as under qemu-user, only the orphans are lost.
-	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-}
-
 // start runs the child with all that Slurm gave the launcher. It inherits every descriptor at
 // its own number.
-func (s *supervisor) start(path string, argv []string, env proc.Env, files []uintptr) error {
-	var ignored []os.Signal
-	for sig := syscall.Signal(1); sig <= 64; sig++ {
-		if s.origin.Ignored.Has(sig) && sig != syscall.SIGCHLD {
-			signal.Ignore(sig)
-			ignored = append(ignored, sig)
-		}
-	}
+func (s *supervisor) start(path string, argv []string, env proc.Env, files []uintptr) (err error) {
 	// A process that Slurm would have made a group's leader may rely on `kill -- -$$`.
 	s.child.ownGroup = syscall.Getpgrp() == os.Getpid() && !s.plan.Site.TracksGroups
-	pid, err := syscall.ForkExec(path, argv, &syscall.ProcAttr{Env: env, Files: files, Sys: &syscall.SysProcAttr{Setpgid: s.child.ownGroup}})
-	for _, sig := range ignored {
-		if sig != syscall.SIGPIPE { // our own writes raise it
-			signal.Notify(s.signals, sig)
-		}
-	}
-	if err == nil {
-		s.child.pid = pid
-	}
+	proc.Ignoring(s.origin.Ignored, func() {
+		s.child.pid, err = syscall.ForkExec(path, argv, &syscall.ProcAttr{Env: env, Files: files, Sys: &syscall.SysProcAttr{Setpgid: s.child.ownGroup}})
+	})
 	return err
 }
 
@@ -126,8 +101,8 @@ func (s *supervisor) reaped(pid int, name string, status proc.Status) {
 }
 
 func (s *supervisor) takeSignals() {
-	for range len(s.signals) {
-		s.emit(s.role.signalled((<-s.signals).(syscall.Signal)))
+	for range len(s.caught.Signals) {
+		s.emit(s.role.signalled((<-s.caught.Signals).(syscall.Signal)))
 	}
 }
 

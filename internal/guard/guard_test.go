@@ -40,7 +40,11 @@ func (f faulty) step(e lifecycle.Event) []lifecycle.Action {
 func TestMain(m *testing.M) {
 	if Invoked() {
 		p := plan.Plan{Settings: settings.Default()}
-		t := &task{supervisor: newSupervisor(p, proc.Origin{}), argv: os.Args[3:], state: lifecycle.NewTask(p, lifecycle.Where{}, lifecycle.Memory{})}
+		s, err := newSupervisor(p, proc.Origin{})
+		if err != nil {
+			result(err).Exit()
+		}
+		t := &task{supervisor: s, argv: os.Args[3:], state: lifecycle.NewTask(p, lifecycle.Where{}, lifecycle.Memory{})}
 		t.run(faulty{t, os.Args[2]}).Exit()
 	}
 	m.Run()

@@ -2,10 +2,11 @@ package guard
 
 import (
 	"fmt"
-	"os"
 	"runtime/debug"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"xbatch/internal/cgroup"
 	"xbatch/internal/lifecycle"
@@ -40,12 +41,12 @@ type supervisor struct {
 	role   role
 	log    func(line string)
 
-	signals chan os.Signal
-	posts   chan func()
-	queue   []lifecycle.Event
-	timers  map[lifecycle.Timer]*time.Timer
-	ticker  *time.Timer
-	exit    *proc.Status
+	caught proc.Caught
+	posts  chan func()
+	queue  []lifecycle.Event
+	timers map[lifecycle.Timer]*time.Timer
+	ticker *time.Timer
+	exit   *proc.Status
 	// failed means that the guard has panicked, and now only passes signals and the status on.
 	failed bool
 
@@ -58,34 +59,43 @@ type supervisor struct {
 	teardown *teardown
 }
 
-func newSupervisor(p plan.Plan, origin proc.Origin) *supervisor {
+func newSupervisor(p plan.Plan, origin proc.Origin) (*supervisor, error) {
+	caught, err := proc.Catch()
+	if err != nil {
+		return nil, err
+	}
+	// Without this, as under qemu-user, only the orphans are lost.
+	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 	s := &supervisor{
 		plan: p, origin: origin, job: slurm.JobIn(origin.Env), client: slurm.NewClient(origin.Env, p.Install.SlurmDir),
-		log:     func(line string) { proc.WriteAll(2, []byte(line)) },
-		signals: make(chan os.Signal, 128), posts: make(chan func(), 16),
+		log:    func(line string) { proc.WriteAll(2, []byte(line)) },
+		caught: caught, posts: make(chan func(), 16),
 		timers: map[lifecycle.Timer]*time.Timer{}, gated: func() bool { return false },
+		child: child{status: proc.Status{Code: 1}}, // if it is never started
 	}
-	s.catchSignals()
 	if counter, err := cgroup.Open(); err == nil {
 		s.counter, s.kills = counter, counter.Count()
 	}
-	return s
+	return s, nil
 }
 
 func (s *supervisor) run(r role) proc.Status {
 	s.role = r
 	s.safely(func() { s.emit(lifecycle.Started{}) })
 	if s.counter != nil {
+		// The watch takes a thread, which a short task can do without: its end is checked anyway.
 		seen := s.kills
-		s.beside(func() { s.counter.Watch(seen, func() { s.post(s.checkOOM) }) })
+		time.AfterFunc(50*time.Millisecond, func() {
+			s.beside(func() { s.counter.Watch(seen, func() { s.post(s.checkOOM) }) })
+		})
 	}
 	reap := s.reap
 	for handled := 1; s.exit == nil; {
 		select {
-		case <-s.child.exits:
+		case <-s.caught.Exits:
 			s.safely(reap)
 			continue
-		case sig := <-s.signals:
+		case sig := <-s.caught.Signals:
 			s.safely(func() { s.emit(s.role.signalled(sig.(syscall.Signal))) })
 		case f := <-s.posts:
 			s.safely(f)

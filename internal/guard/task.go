@@ -38,12 +38,15 @@ func runTask(argv []string, env proc.Env) proc.Status {
 	if err == nil {
 		p, err = plan.Unpack(packed)
 	}
+	t := &task{argv: argv, env: taskEnv(origin.Env, p.Step)}
+	if err == nil {
+		t.supervisor, err = newSupervisor(p, origin)
+	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "xbatch: the task runs without the guard:", err)
-		return result(syscall.Exec(argv[0], argv, origin.Env))
+		return result(syscall.Exec(argv[0], argv, t.env))
 	}
 
-	t := &task{supervisor: newSupervisor(p, origin), argv: argv, env: taskEnv(origin.Env, p.Step)}
 	if p.Supervised() { // a component of a heterogeneous job has an id of its own
 		t.job.Address = p.Job.Address
 	} else {
@@ -108,7 +111,6 @@ func (t *task) launch() {
 	if err != nil {
 		t.failToStart(t.argv[0], err)
 	}
-	proc.CatchOthers(t.signals, proc.StepStart)
 }
 
 // topic keeps apart what each step must do for itself.

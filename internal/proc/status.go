@@ -6,7 +6,6 @@ import (
 	"os"
 	"runtime"
 	"syscall"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -50,8 +49,7 @@ func (s Status) Exit() {
 		// Whatever fails here, the status below still tells the signal.
 		runtime.LockOSThread()
 		_ = unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)
-		var byDefault [4]uint64
-		_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(s.Signal), uintptr(unsafe.Pointer(&byDefault)), 0, 8, 0, 0)
+		new(action).take(s.Signal)
 		_ = unix.PthreadSigmask(unix.SIG_SETMASK, new(unix.Sigset_t), nil)
 		_ = unix.Tgkill(os.Getpid(), unix.Gettid(), s.Signal)
 	}

@@ -33,13 +33,11 @@ type launch struct {
 
 // relayTo runs the step as if this process were srun.
 func relayTo(l launch) (proc.Status, error) {
-	signals := make(chan os.Signal, 32)
-	// This runs while srun starts. Until then a fatal signal ends both, before there is any task.
-	go func() {
-		proc.CatchCommon(signals)
-		proc.CatchOthers(signals, proc.StepStart)
-	}()
-	return l.run([]uintptr{0, 1, 2}, signals)
+	caught, err := proc.Catch()
+	if err != nil {
+		return proc.Status{}, l.srun.Exec(l.args, l.env)
+	}
+	return l.run([]uintptr{0, 1, 2}, caught.Signals)
 }
 
 // run starts srun, and again while it fails for want of the controller. Its stderr stays its own,
