@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154,SC2034,SC2053
-# This is parsed and run before every command, so it looks further only after a kill, once in
-# 10 ms, at the start of a trap, and before a command that concerns the gate. It must stay on one
-# line, or LINENO is off. Its end puts $_ back.
-_xb_last=$_ _xb_pipe=${PIPESTATUS[*]} _xb_was=$_xb_command _xb_at=$_xb_line _xb_command=$BASH_COMMAND _xb_line=$LINENO;[[ ${EPOCHREALTIME%????}$- == "$_xb_calm" && $_xb_line != [12] && $_xb_pipe != *137* && $_xb_command != [st][erh][tao]* ]]||eval "$_xb_look"&&: "$_xb_last"
+# This is parsed and run before every command, and each character and expansion shows in a loop. It
+# notes the command, and looks further only once in 10 ms and where _xb_rare matches. It must stay
+# on one line, or LINENO is off. Its end puts $_ back.
+_xb_last=$_ _xb_was=$_xb_now _xb_now=$BASH_COMMAND::${PIPESTATUS[*]}::$LINENO;[[ $EPOCHREALTIME$- == $_xb_calm&&$_xb_now != $_xb_rare ]]||eval "$_xb_look"&&: "$_xb_last"

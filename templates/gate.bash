@@ -7,9 +7,11 @@
 # The trap evaluates text, because calling a function closes the script's process substitutions.
 
 # Arrays, because `set -a` would export anything else.
-_xb_last=('') _xb_pipe=('') _xb_command=('') _xb_was=('') _xb_line=(0) _xb_at=(0) _xb_calm=('') _xb_stop=(0)
+_xb_last=('') _xb_now=(::::0) _xb_was=(::::0) _xb_command=('') _xb_line=(0) _xb_at=(0) _xb_calm=('') _xb_stop=(0)
 _xb_in_trap=('') _xb_told=('') _xb_own_trace=('') _xb_on_error=('') _xb_on_exit=('') _xb_options=('')
 _xb_leaving=('') _xb_old=('') _xb_depth=(0)
+# A command that concerns the gate, a kill, or the start of a trap.
+_xb_rare=('@([st][erh][tao]*|*137*::*|*:[12])')
 
 # Bash 4 has no clock, and looks before every command.
 [[ -n ${EPOCHREALTIME-} ]] || _xb_old=4 _xb_check=${_xb_check//EPOCHREALTIME/BASH_VERSION} _xb_look=${_xb_look//EPOCHREALTIME/BASH}
@@ -21,7 +23,8 @@ _xb_leave="builtin trap '' DEBUG; builtin true 2>/dev/null >|\"\$_xb_flag.off\" 
 # Asks the guard whether to stop, and with what status. $1 is the answer if it cannot be asked.
 # The user's traps are never cut short.
 _xb_ask() {
-	local _xb_status=0 _xb_where=script _xb_level
+	local _xb_status=0 _xb_where=script _xb_level _xb_pipe=${_xb_now%::*} _xb_before=${_xb_was%::*::*}
+	eval "$_xb_split"
 	_xb_calm=
 	# Bash 4 shows only a trap's first command for what it is. The depth of a trace shows the rest.
 	if [[ -n $_xb_old ]]; then
@@ -38,7 +41,7 @@ _xb_ask() {
 		[[ -z $_xb_told ]] || return 0
 		_xb_where=trap _xb_told=yes
 	fi
-	GODEBUG='' GOMAXPROCS=1 "$_xb_guard" gate "$_xb_socket" "$_xb_where" "$_xb_pipe" "$_xb_at" "$_xb_line" "${_xb_was:0:200}" </dev/null 2>/dev/null || _xb_status=$?
+	GODEBUG='' GOMAXPROCS=1 "$_xb_guard" gate "$_xb_socket" "$_xb_where" "${_xb_pipe##*::}" "$_xb_at" "$_xb_line" "${_xb_before:0:200}" </dev/null 2>/dev/null || _xb_status=$?
 	case $_xb_where:$_xb_status in
 	trap:*) ;;
 	*:0 | *:85 | *:137 | *:143) _xb_stop=$_xb_status ;;

@@ -54,7 +54,7 @@ func Traps(forBash bool) string {
 		return code(string(text))
 	}
 	var parts string
-	for _, part := range []string{"check", "look", "adapt", "repeat", "bare"} {
+	for _, part := range []string{"check", "look", "split", "adapt", "repeat", "bare"} {
 		parts += Assign(part, strings.TrimSpace(read("gate-"+part+".bash")))
 	}
 	return parts + read("gate.bash")
