@@ -30,8 +30,10 @@ func handlerCode() (handler, restorer uintptr)
 // Caught is the signals that reach this process. Like the kernel, it merges repeats that wait.
 type Caught struct {
 	Signals chan os.Signal
-	// Exits stands for CHLD. The signals that came before an exit are in Signals by then.
+	// Exits stands for CHLD, and follows the other signals that wait with it.
 	Exits chan struct{}
+	// Ignored is what this process ignored until now. Go leaves only a few of them so, such as HUP.
+	Ignored SignalSet
 }
 
 // Catch takes over every signal that a stand-in passes on. A process may call it once.
@@ -41,8 +43,8 @@ func Catch() (Caught, error) {
 		return Caught{}, fmt.Errorf("it cannot catch signals: %w", err)
 	}
 	bell = int64(fd)
-	(passedOn() | SetOf(syscall.SIGCHLD)).handle()
-	c := Caught{make(chan os.Signal, lastSignal), make(chan struct{}, 1)}
+	ignored := (passedOn() | SetOf(syscall.SIGCHLD)).handle()
+	c := Caught{make(chan os.Signal, lastSignal), make(chan struct{}, 1), ignored}
 	go c.collect(os.NewFile(uintptr(fd), "bell"))
 	return c, nil
 }
@@ -80,8 +82,8 @@ func (c Caught) collect(bell *os.File) {
 	}
 }
 
-// Ignoring runs start with those signals ignored, so that its child inherits that. It is for a
-// process that has called Catch.
+// Ignoring runs start with those signals ignored, so that its child inherits that. Unless the set
+// is empty, Catch must have been called.
 func Ignoring(set SignalSet, start func()) {
 	set &^= SetOf(syscall.SIGCHLD)
 	for sig := range set.All() {
@@ -97,17 +99,23 @@ type action struct {
 	mask                     SignalSet
 }
 
-func (s SignalSet) handle() {
+// handle installs our handler, and returns the signals that were ignored.
+func (s SignalSet) handle() (ignored SignalSet) {
+	const ignore = 1
 	// Go's stacks are too small for a handler, and each of its threads has another for that.
 	const onStack, restart, hasRestorer = 0x08000000, 0x10000000, 0x04000000
 	a := action{flags: onStack | restart | hasRestorer, mask: ^SignalSet(0)}
 	a.handler, a.restorer = handlerCode()
 	for sig := range s.All() {
-		a.take(sig)
+		if a.take(sig).handler == ignore {
+			ignored |= SetOf(sig)
+		}
 	}
+	return ignored
 }
 
 // take makes a the action for sig. Only an emulator refuses, for signals that it cannot deliver.
-func (a *action) take(sig syscall.Signal) {
-	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(sig), uintptr(unsafe.Pointer(a)), 0, unsafe.Sizeof(a.mask), 0, 0)
+func (a *action) take(sig syscall.Signal) (before action) {
+	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(sig), uintptr(unsafe.Pointer(a)), uintptr(unsafe.Pointer(&before)), unsafe.Sizeof(a.mask), 0, 0)
+	return before
 }

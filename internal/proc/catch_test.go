@@ -3,6 +3,7 @@ package proc
 import (
 	"os"
 	"os/exec"
+	"os/signal"
 	"runtime"
 	"syscall"
 	"testing"
@@ -81,5 +82,13 @@ func TestAChildInheritsWhatIsIgnored(t *testing.T) {
 	Send(os.Getpid(), syscall.SIGUSR2)
 	if got := <-c.Signals; got != syscall.SIGUSR2 {
 		t.Errorf("got %v", got)
+	}
+}
+
+func TestWhatNohupIgnoresIsKnown(t *testing.T) {
+	signal.Ignore(syscall.SIGHUP)
+	defer signal.Reset(syscall.SIGHUP)
+	if c, isChild := catching(t, 0); isChild && (!c.Ignored.Has(syscall.SIGHUP) || c.Ignored.Has(syscall.SIGTERM)) {
+		t.Errorf("got %x", c.Ignored)
 	}
 }

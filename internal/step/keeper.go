@@ -107,7 +107,7 @@ func Keep(srunPath string, args []string, env proc.Env) proc.Status {
 	_ = unix.SetNonblock(pipes[0][1], true) // so that Close can interrupt a write
 	k := &keeper{tally: tally{token: p.Step.Token}, control: os.NewFile(uintptr(pipes[0][1]), "control"), toSrun: make(chan os.Signal, 1)}
 	srun := slurm.Program{Name: "srun", Path: srunPath, Trail: slurm.TrailPrefix + "SRUN=" + env.Get(slurm.TrailPrefix+"SRUN")}
-	return k.keep(launch{srun, args, env, p}, pipes)
+	return k.keep(launch{srun: srun, args: args, env: env, plan: p}, pipes)
 }
 
 type keeper struct {

@@ -29,6 +29,8 @@ type launch struct {
 	args []string
 	env  proc.Env
 	plan plan.Plan
+	// ignored are the signals that srun is to start with ignored, as under nohup.
+	ignored proc.SignalSet
 }
 
 // relayTo runs the step as if this process were srun.
@@ -37,6 +39,7 @@ func relayTo(l launch) (proc.Status, error) {
 	if err != nil {
 		return proc.Status{}, l.srun.Exec(l.args, l.env)
 	}
+	l.ignored = caught.Ignored
 	return l.run([]uintptr{0, 1, 2}, caught.Signals)
 }
 
@@ -90,7 +93,8 @@ func (l launch) once(files []uintptr, signals <-chan os.Signal) (status proc.Sta
 		env = env.With("SLURM_EXIT_ERROR=" + strconv.Itoa(rewrite.LaunchFailed))
 	}
 	// In a group of its own, srun does not get a signal to ours twice.
-	pid, err := l.srun.Start(l.args, env, files, true)
+	var pid int
+	proc.Ignoring(l.ignored, func() { pid, err = l.srun.Start(l.args, env, files, true) })
 	if err != nil {
 		return status, false, err
 	}

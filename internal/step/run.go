@@ -202,7 +202,7 @@ func (r *request) guarded() (proc.Status, error) {
 	case daemon:
 		return startKeeper(r.srun, step.Args, env, r.given.Value("input"))
 	case r.plan.Step.OurExitCode:
-		return relayTo(launch{r.srun, step.Args, env, r.plan})
+		return relayTo(launch{srun: r.srun, args: step.Args, env: env, plan: r.plan})
 	default:
 		return proc.Status{}, r.srun.Exec(step.Args, env)
 	}
