@@ -20,7 +20,7 @@ func Gather(client slurm.Client, recordDir, job string) ([]Report, error) {
 	// The controller forgets a task minutes after its end, while others may still run.
 	if len(jobs) == 0 || jobs[0]["ArrayJobId"] == job {
 		rows, _ := client.Run("sacct", "--noheader", "--parsable2", "--allocations", "--jobs="+job, // a site may have no accounting
-			"--format=JobID,State,ExitCode,Start,End,ReqMem,Timelimit,JobName")
+			"--format=JobID,State,ExitCode,Start,End,ReqMem,Timelimit,NodeList,JobName")
 		for _, f := range fromAccounting(rows) {
 			facts[f.Job] = f
 		}
@@ -66,7 +66,7 @@ func fromController(fields slurm.Fields) Facts {
 	f := Facts{
 		Job: fields["JobId"], Name: fields["JobName"], State: fields["JobState"], Reason: fields["Reason"],
 		Restarts: fields.Int("Restarts"), Start: fields.Time("StartTime"), End: fields.Time("EndTime"), Limit: fields["TimeLimit"],
-		Preempted: !fields.Time("PreemptTime").IsZero(),
+		Preempted: !fields.Time("PreemptTime").IsZero(), Unplaced: fields["NodeList"] == "" || fields["NodeList"] == "(null)",
 	}
 	if task := fields["ArrayTaskId"]; task != "" {
 		f.Job = fields["ArrayJobId"] + "_" + task
@@ -81,13 +81,14 @@ func fromController(fields slurm.Fields) Facts {
 func fromAccounting(rows string) []Facts {
 	var all []Facts
 	for row := range strings.Lines(rows) {
-		c := strings.SplitN(strings.TrimSuffix(row, "\n"), "|", 8)
-		if len(c) < 8 {
+		c := strings.SplitN(strings.TrimSuffix(row, "\n"), "|", 9)
+		if len(c) < 9 {
 			continue
 		}
 		times := slurm.Fields{"start": c[3], "end": c[4]}
-		f := Facts{Job: strings.NewReplacer("[", "", "]", "", "+0", "").Replace(c[0]), Name: c[7], Start: times.Time("start"), End: times.Time("end"), Limit: c[6]}
+		f := Facts{Job: strings.NewReplacer("[", "", "]", "", "+0", "").Replace(c[0]), Name: c[8], Start: times.Time("start"), End: times.Time("end"), Limit: c[6]}
 		f.State, _, _ = strings.Cut(c[1], " ") // "CANCELLED by 1000"
+		f.Unplaced = c[7] == "None assigned"
 		f.readExit(c[2])
 		f.readMemory(c[5])
 		all = append(all, f)

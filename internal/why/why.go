@@ -25,6 +25,8 @@ type Facts struct {
 	Start    time.Time
 	End      time.Time
 	Limit    string
+	// Unplaced means that it has no nodes. Slurm gives a start time even to a job cancelled so.
+	Unplaced bool
 	// Preempted means that a grace time began.
 	Preempted bool
 	// Memory is the request, and MemoryOption the option that makes it.
@@ -81,7 +83,7 @@ func timeline(facts Facts, events []record.Event, last int) []Attempt {
 		a := &attempts[len(attempts)-1]
 		a.Events = append(a.Events, entry)
 	}
-	ran := !facts.Start.IsZero() && facts.State != "PENDING"
+	ran := !facts.Start.IsZero() && facts.State != "PENDING" && !facts.Unplaced
 	opened := slices.ContainsFunc(events, func(e record.Event) bool { return e.Attempt == last && e.Kind == record.Started })
 	for i := 0; i <= len(events); i++ {
 		if ran && !opened && (i == len(events) || events[i].Attempt == last) {

@@ -10,12 +10,12 @@ import (
 
 func TestFromAccounting(t *testing.T) {
 	var reports []Report
-	for _, f := range fromAccounting(`7_1|OUT_OF_MEMORY|0:125|100|200|4Gc|01:00:00|a|b
-7_2|CANCELLED by 1000|0:0|100|200|4G|01:00:00|a
-7_3|TIMEOUT|0:0|100|200|4G|01:00:00|a
-7_4|TIMEOUT|0:0|100|200|4G|01:00:00|a
-7_5|NODE_FAIL|1:0|100|200|4G|01:00:00|a
-7_[6-9]|PENDING|0:0|Unknown|Unknown|4G|01:00:00|a
+	for _, f := range fromAccounting(`7_1|OUT_OF_MEMORY|0:125|100|200|4Gc|01:00:00|n1|a|b
+7_2|CANCELLED by 1000|0:0|100|200|4G|01:00:00|n1|a
+7_3|TIMEOUT|0:0|100|200|4G|01:00:00|n1|a
+7_4|TIMEOUT|0:0|100|200|4G|01:00:00|n1|a
+7_5|NODE_FAIL|1:0|100|200|4G|01:00:00|n1|a
+7_[6-9]|PENDING|0:0|Unknown|Unknown|4G|01:00:00|None assigned|a
 `) {
 		reports = append(reports, Explain(f.Job, f, nil))
 	}
