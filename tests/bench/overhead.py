@@ -8,7 +8,9 @@ from common import *
 def compare(figure, plain, ours, rounds):
     pairs = [(plain(), ours()) for _ in range(rounds)]
     a, b = (1000 * median(side) for side in zip(*pairs))
-    row(figure, f"{a:.1f} ms", f"{b:.1f} ms ({b / a:.2f}x, {b - a:+.1f} ms)")
+    # Each pair is compared by itself, since a machine's speed drifts.
+    ratio, extra = median(y / x for x, y in pairs), 1000 * median(y - x for x, y in pairs)
+    row(figure, f"{a:.1f} ms", f"{b:.1f} ms ({ratio:.2f}x, {extra:+.1f} ms)")
 
 
 open("/tmp/stamp", "w").write('#!/bin/bash\n[[ -z $STAMP ]] || echo "export BEGAN=$EPOCHREALTIME"\n')
@@ -35,9 +37,10 @@ def between(command, body, *options):
 
 
 start = 'echo "$BEGAN $EPOCHREALTIME"', "--export=ALL,STAMP=1"
-compare("From the job's start to its first command", lambda: between("sbatch", *start), lambda: between("xbatch", *start), 31)
+compare("From the job's start to its first command", lambda: between("sbatch", *start), lambda: between("xbatch", *start), 51)
 for figure, loop, options in (
-    ("A script of 2,000 forks", "for ((i = 0; i < 2000; i++)); do /bin/true; done", []),
+    ("A script of 2,000 forks, one a line", "/bin/true\n" * 2000, []),
+    ("The same in a counting loop", "for ((i = 0; i < 2000; i++)); do /bin/true; done", []),
     ("A loop of 100,000 builtins", "for i in {1..100000}; do :; done", []),
     ("The same under a trap that does nothing", "[[ -z $XBATCH_JOB ]] || trap : DEBUG; for i in {1..100000}; do :; done", ["--x-shell-traps=false"]),
     ("The same with shell-traps=false", "for i in {1..100000}; do :; done", ["--x-shell-traps=false"]),
