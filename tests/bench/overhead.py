@@ -43,7 +43,8 @@ for figure, loop, options in (
     ("The same in a counting loop", "for ((i = 0; i < 2000; i++)); do /bin/true; done", []),
     ("A loop of 100,000 builtins", "for i in {1..100000}; do :; done", []),
     ("The same under a trap that does nothing", "[[ -z $XBATCH_JOB ]] || trap : DEBUG; for i in {1..100000}; do :; done", ["--x-shell-traps=false"]),
-    ("The same with shell-traps=false", "for i in {1..100000}; do :; done", ["--x-shell-traps=false"]),
+    # A loop is slower in a bash that has had a child, as the prelude's has.
+    ("The same after a fork, with shell-traps=false", "/bin/true; for i in {1..100000}; do :; done", ["--x-shell-traps=false"]),
 ):
     body = f'a=$EPOCHREALTIME\n{loop}\necho "$a $EPOCHREALTIME"'
     compare(figure, lambda: between("sbatch", body), lambda: between("xbatch", body, *options), 11)
