@@ -18,6 +18,8 @@ import (
 //
 //	pending[sig] = 1
 //	write(bell, &ring, 8)
+//
+//nolint:unused // the linter reads no assembly
 var (
 	pending [lastSignal + 1]atomic.Uint32
 	bell    int64 // an eventfd
@@ -61,7 +63,7 @@ func passedOn() SignalSet {
 	return set
 }
 
-func (c Caught) collect(bell *os.File) {
+func (c Caught) collect(rings *os.File) {
 	// A launcher may have been started with signals blocked, and Go then keeps most of them so.
 	var mask unix.Sigset_t
 	if unix.PthreadSigmask(unix.SIG_BLOCK, nil, &mask) == nil && mask.Val[0] != 0 {
@@ -69,7 +71,7 @@ func (c Caught) collect(bell *os.File) {
 		_ = unix.PthreadSigmask(unix.SIG_SETMASK, new(unix.Sigset_t), nil) // it has just worked
 	}
 	for count := make([]byte, 8); ; {
-		_, _ = bell.Read(count) // nobody closes it
+		_, _ = rings.Read(count) // nobody closes it
 		exited := pending[syscall.SIGCHLD].Swap(0) != 0
 		for sig := range pending {
 			if sig != int(syscall.SIGCHLD) && pending[sig].Swap(0) != 0 {
