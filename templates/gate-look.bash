@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154,SC2034
+# shellcheck shell=bash disable=SC2154,SC2034,SC2125
 # Looks for a reason to stop, and fails if there is one. This follows nearly every fork, so what is
 # rare is kept elsewhere.
 [[ $- == "$_xb_options" && $_xb_now != [st][erh][tao]* && $_xb_old$_xb_now != 4*[\<\>]\(* ]] || eval "$_xb_split;$_xb_adapt"
