@@ -72,8 +72,8 @@ func fromController(fields slurm.Fields) Facts {
 		f.Job = fields["ArrayJobId"] + "_" + task
 	}
 	f.readExit(fields["ExitCode"])
-	if f.readMemory(fields["MinMemoryNode"]); f.Memory == 0 {
-		f.readMemory(fields["MinMemoryCPU"] + "c")
+	if f.readMemory("--mem", fields["MinMemoryNode"]); f.Memory == 0 {
+		f.readMemory("--mem-per-cpu", fields["MinMemoryCPU"])
 	}
 	return f
 }
@@ -90,7 +90,7 @@ func fromAccounting(rows string) []Facts {
 		f.State, _, _ = strings.Cut(c[1], " ") // "CANCELLED by 1000"
 		f.Unplaced = c[7] == "None assigned"
 		f.readExit(c[2])
-		f.readMemory(c[5])
+		f.readMemory("", c[5])
 		all = append(all, f)
 	}
 	return all
@@ -102,12 +102,8 @@ func (f *Facts) readExit(text string) {
 	f.Signal, _ = strconv.Atoi(signal)
 }
 
-// readMemory reads a size, after which c means for each CPU and n for each node.
-func (f *Facts) readMemory(text string) {
-	if f.Memory.Set(strings.TrimRight(text, "cn")) != nil {
-		return
-	}
-	if f.MemoryOption = "--mem"; strings.HasSuffix(text, "c") {
-		f.MemoryOption = "--mem-per-cpu"
+func (f *Facts) readMemory(option, size string) {
+	if f.Memory.Set(size) == nil {
+		f.MemoryOption = option
 	}
 }

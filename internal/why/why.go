@@ -29,7 +29,8 @@ type Facts struct {
 	Unplaced bool
 	// Preempted means that a grace time began.
 	Preempted bool
-	// Memory is the request, and MemoryOption the option that makes it.
+	// Memory is the request, and MemoryOption the option that makes it. The accounts know no
+	// option, only the total of all nodes.
 	Memory       settings.Megabytes
 	MemoryOption string
 }
@@ -160,12 +161,16 @@ func judge(f Facts, events []record.Event) (cause, summary, advice string) {
 }
 
 func outOfMemory(f Facts, oom, gaveUp record.Event) (cause, summary, advice string) {
-	if oom.Advice == "" {
-		if oom.Advice = "--mem"; f.Memory > 0 {
-			oom.Advice = fmt.Sprintf("%s=%s", f.MemoryOption, 2*f.Memory)
-		}
+	switch {
+	case oom.Advice != "":
+		advice = "ask for more, as with " + oom.Advice
+	case f.Memory == 0:
+		advice = "ask for more, as with --mem"
+	case f.MemoryOption == "":
+		advice = fmt.Sprintf("ask for more than the %s that it had in all", f.Memory)
+	default:
+		advice = fmt.Sprintf("ask for more, as with %s=%s", f.MemoryOption, 2*f.Memory)
 	}
-	advice = "ask for more, as with " + oom.Advice
 	if gaveUp.Bound == record.MaxMem {
 		advice += ", or raise --x-max-mem"
 	}

@@ -6,11 +6,12 @@ import (
 	"time"
 
 	"xbatch/internal/record"
+	"xbatch/internal/slurm"
 )
 
 func TestFromAccounting(t *testing.T) {
 	var reports []Report
-	for _, f := range fromAccounting(`7_1|OUT_OF_MEMORY|0:125|100|200|4Gc|01:00:00|n1|a|b
+	for _, f := range fromAccounting(`7_1|OUT_OF_MEMORY|0:125|100|200|4G|01:00:00|n1|a|b
 7_2|CANCELLED by 1000|0:0|100|200|4G|01:00:00|n1|a
 7_3|TIMEOUT|0:0|100|200|4G|01:00:00|n1|a
 7_4|TIMEOUT|0:0|100|200|4G|01:00:00|n1|a
@@ -21,11 +22,20 @@ func TestFromAccounting(t *testing.T) {
 	}
 	text := Text("7", reports)
 	for _, want := range []string{
-		"tasks 3-4: it reached its time limit of 01:00:00", "task 1: it ran out of memory", "--mem-per-cpu=8G",
+		"tasks 3-4: it reached its time limit of 01:00:00", "task 1: it ran out of memory", "the 4G that it had in all",
 		"task 2: it was cancelled", "task 5: one of its nodes failed", "tasks 6-9: it is waiting",
 	} {
 		if !strings.Contains(text, want) {
 			t.Errorf("%q is not in:\n%s", want, text)
+		}
+	}
+}
+
+func TestAdviceNamesTheJobsOwnOption(t *testing.T) {
+	for field, want := range map[string]string{"MinMemoryNode": "--mem=8G", "MinMemoryCPU": "--mem-per-cpu=8G"} {
+		f := fromController(slurm.Fields{"JobId": "7", "JobState": "OUT_OF_MEMORY", field: "4G"})
+		if got := Explain("7", f, nil).Advice; !strings.HasSuffix(got, " "+want) {
+			t.Errorf("%s: got %q", field, got)
 		}
 	}
 }
