@@ -24,10 +24,16 @@ for figure, env in ("A submission", None), ("A submission, with 200 more rules",
     compare(figure, lambda: timed("sbatch", "-H", "job.sh", env=env), lambda: timed("xbatch", "-H", "job.sh", env=env), 300)
     run("scancel", "--me")
 
-loop = 'for i in {1..200}; do for s in /usr/bin/srun srun; do a=$EPOCHREALTIME; $s true; echo "$a $EPOCHREALTIME"; done; done'
-# The lab's nodes share a machine, so a limit has to stand for whatever makes a launcher probe.
-for figure, first in ("A step inside a job", ""), ("The same where both launchers probe", "ulimit -v 100000000; "):
-    times = iter(float(b) - float(a) for a, b in map(str.split, output("xbatch", first + loop).splitlines()))
+empty = """/bin/bash -p -c 'GOMAXPROCS=1 exec "$@"' - /opt/xbatch/bin/parent"""
+for figure, first, srun in (
+    ("A step inside a job", "", "srun"),
+    # The lab's nodes share a machine, so a limit has to stand for whatever makes a launcher probe.
+    ("The same where both launchers probe", "ulimit -v 100000000", "srun"),
+    ("The same under launchers and guards that do nothing", "", f"{empty} /usr/bin/srun {empty}"),
+):
+    turns = "".join(f'a=$EPOCHREALTIME; {side} /bin/true; echo "$a $EPOCHREALTIME"; ' for side in ("/usr/bin/srun", srun))
+    lines = output("xbatch", f"{first}\nfor i in {{1..200}}; do {turns} done").splitlines()
+    times = iter(float(b) - float(a) for a, b in map(str.split, lines))
     compare(figure, times.__next__, times.__next__, 200)
 
 
