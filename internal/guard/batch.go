@@ -139,7 +139,7 @@ func (b *batch) perform(action lifecycle.Action) {
 	case lifecycle.Finish:
 		recorded := make(chan bool, 1)
 		if !b.within(func() { recorded <- b.write(a.Event) }) || !<-recorded {
-			b.complain("forbid another run", b.client.Update(address, "Requeue=0"))
+			b.complain("forbid another run", b.update("Requeue=0"))
 		}
 	case lifecycle.Ask:
 		b.await(func() lifecycle.Event {
@@ -150,6 +150,8 @@ func (b *batch) perform(action lifecycle.Action) {
 		b.await(func() lifecycle.Event { return b.inspect(a) })
 	case lifecycle.Requeue:
 		b.await(func() lifecycle.Event { return lifecycle.Requeued{Err: b.requeue(a.Update)} })
+	case lifecycle.Update:
+		b.complain(raising, b.update(a.Field))
 	case lifecycle.SignalSteps:
 		b.signalSteps(a.Signal)
 	case lifecycle.RunCommand:
@@ -194,11 +196,18 @@ func (b *batch) requeue(update string) error {
 	// A requeue that has failed or timed out may still have been carried out. Only a requeued job
 	// takes the update, and it cannot start before the credentials of this attempt expire.
 	if update != "" {
-		if updateErr := slurm.Insist(func() error { return b.client.Update(b.job.Address, update) }); err == nil {
-			b.complain("raise the job's memory", updateErr)
+		if updateErr := b.update(update); err == nil {
+			b.complain(raising, updateErr)
 		}
 	}
 	return err
+}
+
+// raising is what the update after a requeue is for.
+const raising = "raise the job's memory"
+
+func (b *batch) update(field string) error {
+	return slurm.Insist(func() error { return b.client.Update(b.job.Address, field) })
 }
 
 func (b *batch) signalSteps(sig syscall.Signal) {

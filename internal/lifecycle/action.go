@@ -51,6 +51,8 @@ type (
 	Inspect struct{ Memory bool }
 	// Requeue requeues the job, and then makes the Update, if any.
 	Requeue struct{ Update string }
+	// Update changes a job that has been requeued. Field is Name=value.
+	Update struct{ Field string }
 	// SetTimer asks for Rang.
 	SetTimer struct {
 		Timer Timer
@@ -95,6 +97,7 @@ func (Finish) action()      {}
 func (Ask) action()         {}
 func (Inspect) action()     {}
 func (Requeue) action()     {}
+func (Update) action()      {}
 func (SetTimer) action()    {}
 func (Forward) action()     {}
 func (SignalSteps) action() {}

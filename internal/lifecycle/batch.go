@@ -207,8 +207,8 @@ func (b *Batch) answered(e Answered) {
 
 // stop begins the end that Slurm has ordered.
 func (b *Batch) stop(s slurm.Status, toEveryone bool) {
-	b.final = true
 	requeued := s.Restarts >= b.past.Attempt
+	b.final, b.fate.returning = true, requeued
 	cause := record.Cancel
 	switch {
 	case s.TimedOut:
@@ -223,7 +223,7 @@ func (b *Batch) stop(s slurm.Status, toEveryone bool) {
 	}
 	if b.phase == concluding {
 		if !b.fate.inFlight { // an update may follow the requeue
-			b.exit(b.outcome())
+			b.leave()
 		}
 		return
 	}

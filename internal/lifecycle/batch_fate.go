@@ -27,6 +27,10 @@ type fate struct {
 	// requeuing is set from our request on, unless that fails. inFlight lasts until its reply.
 	requeuing, inFlight bool
 	announced, gaveUp   bool
+	// update goes with the requeue. It is worked out once, since it may have been applied unseen.
+	update string
+	// returning means that Slurm has shown the job as requeued.
+	returning bool
 }
 
 func (b *Batch) stepEnded(e StepEnded) {
@@ -114,11 +118,11 @@ func (b *Batch) decide(err error) {
 	case b.pending.asked || b.fate.inspecting || b.fate.requeuing:
 	case err != nil:
 		b.tryAgain(err)
-	case wish == record.Preemption || wish == "" && b.mayRerun() || wish == record.Memory && b.mayRequeue():
+	case wish == record.Preemption || wish == "" && b.mayRerun() || wish == record.Memory && b.mayRequeue() && b.fate.update == "":
 		b.fate.inspecting = true
 		b.do(Inspect{Memory: wish == record.Memory})
 	case wish != "":
-		b.requeue(wish, "")
+		b.requeue(wish)
 	default:
 		b.conclude()
 	}
@@ -165,7 +169,7 @@ func (b *Batch) inspected(e Inspected) {
 		b.say(record.Yielded, record.Preemption, "the work is saved and the nodes go back early; "+next)
 		b.exit(b.outcome())
 	case b.mayRequeue():
-		b.requeue(record.Preemption, "")
+		b.requeue(record.Preemption)
 	default:
 		b.say(record.Noted, "", "the work is saved, but max-restarts allows no requeue of ours; Slurm requeues the job when the grace time ends")
 	}
@@ -180,11 +184,11 @@ func (b *Batch) retry(m slurm.Memory) {
 		b.giveUp(fmt.Sprintf("it has %s, and %s no more", settings.Megabytes(m.Size*m.Units), allows), bound)
 		return
 	}
-	b.memory.Request = settings.Megabytes(size)
-	b.requeue(record.Memory, fmt.Sprintf("%s=%d", m.Field, size))
+	b.memory.Request, b.fate.update = settings.Megabytes(size), fmt.Sprintf("%s=%d", m.Field, size)
+	b.requeue(record.Memory)
 }
 
-func (b *Batch) requeue(cause record.Cause, update string) {
+func (b *Batch) requeue(cause record.Cause) {
 	switch {
 	case b.fate.requeuing:
 		return
@@ -200,30 +204,37 @@ func (b *Batch) requeue(cause record.Cause, update string) {
 	}
 	if !b.fate.announced { // first, because Slurm may kill us before it replies
 		text := fmt.Sprintf("requeuing the job because %s (restart %d of at most %d)", cause.Phrase(), b.past.Requeues+1, b.plan.MaxRestarts)
-		if update != "" {
+		if b.fate.update != "" {
 			text += fmt.Sprintf(", with %s=%s", b.memory.Option, b.memory.Request)
 		}
 		b.say(record.Requeued, cause, text)
 	}
 	b.fate.requeuing, b.fate.inFlight, b.fate.announced = true, true, true
-	b.do(Requeue{update})
+	b.do(Requeue{b.fate.update})
 }
 
 func (b *Batch) requeued(err error) {
-	b.fate.inFlight = false
+	b.fate.inFlight, b.fate.requeuing = false, err == nil
 	switch {
 	case err == nil || b.final:
 		if b.phase == concluding {
-			b.exit(b.outcome())
+			b.leave()
 		}
 	case errors.Is(err, slurm.ErrAway) && (b.phase != concluding || b.now.Sub(b.fate.since) < patience):
 		// It may have been carried out. The next answer shows that, before we ask again.
-		b.fate.requeuing = false
 		b.do(SetTimer{Clock, 2 * time.Second})
 	default:
-		b.fate.requeuing = false
 		b.giveUp(err.Error(), "")
 	}
+}
+
+// leave ends a job that Slurm is ending or requeuing.
+func (b *Batch) leave() {
+	// A requeue that got no reply may have been carried out after its update was refused.
+	if b.fate.returning && !b.fate.requeuing && b.fate.update != "" {
+		b.do(Update{b.fate.update})
+	}
+	b.exit(b.outcome())
 }
 
 // giveUp forgoes a requeue. bound is the setting that stands in the way, if one does.

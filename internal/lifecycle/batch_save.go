@@ -80,7 +80,7 @@ func (b *Batch) watchLimit(s slurm.Status) {
 	case left > 0:
 		b.do(SetTimer{Clock, left})
 	case b.plan.OnTimeout == settings.Requeue && b.grace.IsZero():
-		b.requeue(record.Timeout, "")
+		b.requeue(record.Timeout)
 	}
 }
 

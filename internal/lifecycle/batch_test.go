@@ -87,6 +87,14 @@ func TestBatch(t *testing.T) {
 			{Cleared{}, "Ask"}, {runs, "Inspect"}, {memory(100, 1, 4000), "Say requeue oom, Requeue Mem=200"},
 			{sigterm, "Ask"}, {requeued, ""}, {Requeued{}, "Exit 137"},
 		}},
+		{name: "a late requeue still gets its memory", flags: "--on-oom=retry --max-mem=1G", before: killed, beats: []beat{
+			{Cleared{}, "Ask"}, {runs, "Inspect"}, {memory(100, 1, 4000), "Say requeue oom, Requeue Mem=200"},
+			{Requeued{slurm.ErrAway}, "SetTimer clock 2s"}, {sigterm, "Ask"}, {requeued, "Update Mem=200, Exit 137"},
+		}},
+		{name: "a repeated requeue does not double again", flags: "--on-oom=retry --max-mem=1G", before: killed, beats: []beat{
+			{Cleared{}, "Ask"}, {runs, "Inspect"}, {memory(100, 1, 4000), "Say requeue oom, Requeue Mem=200"},
+			{Requeued{slurm.ErrAway}, "SetTimer clock 2s"}, {Rang{Clock}, "Ask"}, {runs, "Requeue Mem=200"},
+		}},
 		{name: "retry shares max-mem among CPUs", flags: "--on-oom=retry --max-mem=1G", before: killed, beats: []beat{
 			{Cleared{}, "Ask"}, {runs, "Inspect"}, {memory(200, 4, 1000), "Say requeue oom, Requeue Mem=256"},
 		}},

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -31,12 +32,13 @@ type world struct {
 	scriptRuns, programRuns, tearingDown bool
 	eventful, finalSeen, cutShort        bool
 	requeues, requests                   int
+	memory                               int // what the next attempt gets, as a multiple of this one's
 	exit                                 *Exit
 }
 
 func TestRandomOrdersKeepThePromises(t *testing.T) {
 	for seed := range uint64(20000) {
-		w := &world{Rand: rand.New(rand.NewPCG(seed, 0)), t: t, now: epoch, timers: map[Timer]time.Time{}, scriptRuns: true, programRuns: true}
+		w := &world{Rand: rand.New(rand.NewPCG(seed, 0)), t: t, now: epoch, timers: map[Timer]time.Time{}, scriptRuns: true, programRuns: true, memory: 1}
 		flags := w.pick("", "--on-timeout=checkpoint", "--on-timeout=requeue") + " " + w.pick("", "--on-preempt=continue", "--on-preempt=checkpoint") +
 			" " + w.pick("", "--on-oom=warn", "--on-oom=retry --max-mem=1G") + " " + w.pick("", "", "--max-restarts=0")
 		w.trace = []string{fmt.Sprint("seed ", seed, " ", flags)}
@@ -79,6 +81,8 @@ func (w *world) run() {
 	switch {
 	case w.requeues > 1:
 		w.fail("requeued twice")
+	case w.requeues == 1 && w.batch.fate.update != "" && !w.batch.fate.gaveUp && w.memory != 2:
+		w.fail("a retry does not get twice the memory")
 	case w.cutShort && w.exit.Status.OK():
 		w.fail("unfinished work exits 0")
 	case !w.eventful && (!w.exit.Status.OK() || w.requeues > 0 || w.requests > 0 && w.batch.plan.OnPreempt == settings.Stop):
@@ -162,9 +166,11 @@ func (w *world) perform(action Action) {
 			w.later(Answered{Status: w.status})
 		}
 	case Inspect:
-		w.later(Inspected{Preemption: slurm.Preemption{Release: w.release, Requeues: w.IntN(2) == 0}, Memory: slurm.Memory{Size: 1, Units: 1, Ceiling: 9}})
+		w.later(Inspected{Preemption: slurm.Preemption{Release: w.release, Requeues: w.IntN(2) == 0}, Memory: slurm.Memory{Size: w.memory, Units: 1, Ceiling: 9}})
 	case Requeue:
-		w.requeue()
+		w.requeue(a.Update)
+	case Update:
+		w.update(a.Field)
 	case SetTimer:
 		w.timers[a.Timer] = w.now.Add(a.After)
 	case Deliver:
@@ -208,7 +214,14 @@ func (w *world) deliver() {
 	})
 }
 
-func (w *world) requeue() {
+// update is refused unless the job has been requeued.
+func (w *world) update(field string) {
+	if _, size, found := strings.Cut(field, "="); found && w.requeues > 0 {
+		w.memory, _ = strconv.Atoi(size)
+	}
+}
+
+func (w *world) requeue(update string) {
 	if w.finalSeen || w.batch.plan.MaxRestarts == 0 || !w.batch.plan.Requeues() && w.batch.plan.OnPreempt != settings.Checkpoint {
 		w.fail("a requeue that is not allowed")
 	}
@@ -217,6 +230,9 @@ func (w *world) requeue() {
 		w.requeues++
 		w.status.Restarts++
 		w.cancel()
+	}
+	if !lost || w.IntN(2) == 0 { // otherwise the update has overtaken the requeue
+		w.update(update)
 	}
 	if lost {
 		w.later(Requeued{slurm.ErrAway})

@@ -92,6 +92,8 @@ func spell(actions []Action) string {
 			add(a.Listen, "listen")
 		case Requeue:
 			add(a.Update != "", a.Update)
+		case Update:
+			details = []string{a.Field}
 		case SetTimer:
 			details = []string{string(a.Timer), a.After.String()}
 		case Forward:
