@@ -138,15 +138,33 @@ func (b *batch) guarded(request rewrite.Request, d Decision) (proc.Status, error
 	if b.missing != nil {
 		return proc.Status{}, b.missing
 	}
+	given := slices.Concat(added, request.Given)
 	status, err := submit.Submission{
-		Sbatch: b.sbatch, Line: b.line.Slurm, Given: slices.Concat(added, request.Given),
+		Sbatch: b.sbatch, Line: b.line.Slurm, Given: given,
 		Source: b.source, Generated: generated, Env: b.env,
 	}.Run()
 	if errors.Is(err, submit.ErrUnfit) {
 		say.Note("trying without the guard: " + err.Error())
 		return b.untouched(nil, nil)
 	}
+	// With --wait the status may be the job's own.
+	if err == nil && status.Code != 0 && !given.Has("wait") {
+		hintAtPolicy(added)
+	}
 	return status, err
+}
+
+// hintAtPolicy follows a refusal, which may be of an option that the user has never seen.
+func hintAtPolicy(added slurmopt.Flags) {
+	var traced []string
+	for _, f := range added {
+		if f.Origin != "" {
+			traced = append(traced, fmt.Sprintf("%s (%s)", shell.Join([]string{f.Word()}), f.Origin))
+		}
+	}
+	if len(traced) > 0 {
+		say.Hint("policy added " + strings.Join(traced, ", ") + "; an option of your own takes the place of each")
+	}
 }
 
 // notes lists what the user has asked for and will not get.

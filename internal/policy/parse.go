@@ -171,6 +171,9 @@ func (p *parser) flags(command slurmopt.Command, e entry) {
 	if err != nil {
 		p.fail(e.offset, fmt.Sprintf("%s: %v", command, err))
 	}
+	for i := range flags {
+		flags[i].Origin = p.doc.at(e.offset)
+	}
 	p.rule.flags[command] = flags
 }
 

@@ -12,6 +12,8 @@ type Flag struct {
 	HasValue bool
 	// From and To bound the words that it came from. The flags of a short cluster share them.
 	From, To int
+	// Origin is where a policy file gives it, if one does.
+	Origin string
 }
 
 // Word spells the flag as a single argument.
