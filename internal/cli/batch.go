@@ -127,7 +127,8 @@ func (b *batch) guarded(request rewrite.Request, d Decision) (proc.Status, error
 		say.Note("the job will run without the guard: " + err.Error())
 	}
 	added, p := d.Plan(request, install, b.env)
-	for _, note := range notes(d, p, b.line.Slurm) {
+	given := slices.Concat(added, request.Given)
+	for _, note := range notes(d, p, given, b.line.Slurm.Operands()) {
 		say.Note(note)
 	}
 	generated := rewrite.Script(request, p, added)
@@ -138,7 +139,6 @@ func (b *batch) guarded(request rewrite.Request, d Decision) (proc.Status, error
 	if b.missing != nil {
 		return proc.Status{}, b.missing
 	}
-	given := slices.Concat(added, request.Given)
 	status, err := submit.Submission{
 		Sbatch: b.sbatch, Line: b.line.Slurm, Given: given,
 		Source: b.source, Generated: generated, Env: b.env,
@@ -149,39 +149,11 @@ func (b *batch) guarded(request rewrite.Request, d Decision) (proc.Status, error
 	}
 	// With --wait the status may be the job's own.
 	if err == nil && status.Code != 0 && !given.Has("wait") {
-		hintAtPolicy(added)
+		if hint := policyHint(added); hint != "" {
+			say.Hint(hint)
+		}
 	}
 	return status, err
-}
-
-// hintAtPolicy follows a refusal, which may be of an option that the user has never seen.
-func hintAtPolicy(added slurmopt.Flags) {
-	var traced []string
-	for _, f := range added {
-		if f.Origin != "" {
-			traced = append(traced, fmt.Sprintf("%s (%s)", shell.Join([]string{f.Word()}), f.Origin))
-		}
-	}
-	if len(traced) > 0 {
-		say.Hint("policy added " + strings.Join(traced, ", ") + "; an option of your own takes the place of each")
-	}
-}
-
-// notes lists what the user has asked for and will not get.
-func notes(d Decision, p plan.Plan, line slurmopt.Line) []string {
-	var all []string
-	if p.Requeues() && p.Job.NoRequeue {
-		all = append(all, "--no-requeue wins: the guard will not requeue this job")
-	}
-	if !p.Acts() && (p.Checkpoints() || p.Requeues()) {
-		all = append(all, "guard is observe ("+d.Origin("guard")+"), so the job will not be checkpointed or requeued: add --x-guard=on")
-	}
-	for _, arg := range line.Operands() {
-		if name, _, _ := strings.Cut(arg, "="); slices.Contains(xflag.Spellings(false), name) {
-			all = append(all, name+" follows the script, so it is the script's argument: put it before")
-		}
-	}
-	return all
 }
 
 func obstacle(r rewrite.Request) string {
