@@ -210,7 +210,11 @@ func (b *batch) update(field string) error {
 	return slurm.Insist(func() error { return b.client.Update(b.job.Address, field) })
 }
 
+// signalSteps may deliver sig more than once, and late. The tasks allow for that.
 func (b *batch) signalSteps(sig syscall.Signal) {
+	if sig == lifecycle.Abort {
+		_, _ = link.Listen(b.plan.Job.KillMark()) // held until we exit; without it a later step is not spared
+	}
 	steps := proctree.Steps(proctree.Read(proctree.Own()))
 	b.await(func() lifecycle.Event {
 		if len(steps) > 0 {

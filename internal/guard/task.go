@@ -87,10 +87,7 @@ func (t *task) perform(action lifecycle.Action) {
 	case lifecycle.Ask:
 		t.await(t.ask)
 	case lifecycle.Report:
-		t.await(func() lifecycle.Event {
-			t.node.Share(t.topic("report-"+strconv.Itoa(int(a.Signal))), 2*slurm.Insistence, func() string { return t.report(a.Signal) })
-			return lifecycle.Reported{}
-		})
+		t.await(func() lifecycle.Event { return t.report(a.Signal) })
 	case lifecycle.Probe:
 		t.await(func() lifecycle.Event { return lifecycle.Probed{Err: t.probe()} })
 	case lifecycle.Release:
@@ -142,23 +139,31 @@ func (t *task) ask() lifecycle.Event {
 	return lifecycle.Answered{Status: status, Err: err}
 }
 
-// report tells the batch guard, directly if it is on this node. Nothing can be done about a
-// failure: a task that waits for a receipt gives up in time.
-func (t *task) report(sig syscall.Signal) string {
+// report makes one report for all tasks of the step on this node.
+func (t *task) report(sig syscall.Signal) (e lifecycle.Reported) {
+	result := t.node.Share(t.topic("report-"+strconv.Itoa(int(sig))), 2*slurm.Insistence, func() string { return strconv.FormatBool(t.tell(sig)) })
+	if result != "true" {
+		e.Lost = sig
+	}
+	return e
+}
+
+// tell reports whether sig is on its way to the batch guard, directly if that is on this node.
+func (t *task) tell(sig syscall.Signal) bool {
 	if t.plan.Supervised() && t.env.Get("SLURMD_NODENAME") == t.plan.Job.Node {
 		if _, err := link.Call(t.plan.Job.Socket, 5*time.Second, link.Signal, strconv.Itoa(int(sig))); err == nil {
-			return ""
+			return true
 		}
 	}
 	if t.plan.Supervised() && slurm.Insist(func() error { return t.client.SignalBatch(t.job.Address, sig) }) == nil {
-		return ""
+		return true
 	}
-	if sig == lifecycle.StepOOM {
+	if sig == lifecycle.StepOOM { // this step at least must end, and nothing is left to try after it
 		_ = slurm.Insist(func() error {
 			return t.client.SignalSteps(t.job.Address+"."+t.env.Get("SLURM_STEP_ID"), lifecycle.Abort)
 		})
 	}
-	return ""
+	return false
 }
 
 func (t *task) settle() {}

@@ -20,6 +20,7 @@ const (
 	Again   Timer = "again"   // time to repeat a question that got no answer
 	Reports Timer = "reports" // the other guards have had time to answer
 	Gate    Timer = "gate"    // the script has had time to stop
+	Retell  Timer = "retell"  // time to repeat a report that was lost
 	Word    Timer = "word"    // the batch guard has had time to ask for a checkpoint
 	Expiry  Timer = "expiry"  // a warning has passed without consequence
 )

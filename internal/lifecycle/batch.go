@@ -34,6 +34,7 @@ type Batch struct {
 	core
 	past  record.Past
 	gated bool // the script has the prelude's traps
+	began time.Time
 	phase phase
 
 	// An answer may be older than what happened while it was awaited, so that waits for the next.
@@ -71,6 +72,7 @@ func (b Batch) Step(now time.Time, e Event) (Batch, []Action) {
 	b.now = now
 	switch e := e.(type) {
 	case Started:
+		b.began = now
 		b.start()
 	case Signalled:
 		b.signalled(e)
@@ -177,6 +179,10 @@ func (b *Batch) ask(q question) {
 func (b *Batch) answered(e Answered) {
 	q, next := b.pending, b.next
 	b.pending, b.next = question{}, question{}
+	// On a node that Slurm has given up on, we may outlive our attempt and see the next one run.
+	if e.Status.Restarts >= b.past.Attempt && e.Status.Start.After(b.began) {
+		e.Status.Running = false
+	}
 	switch {
 	case b.final:
 	case e.Err == nil && !e.Status.Running && (q.term || b.phase == concluding):

@@ -88,7 +88,7 @@ func (b *Batch) watchLimit(s slurm.Status) {
 // the script's foreground command.
 func (b *Batch) reprieve() {
 	if b.save.cause == record.Timeout && !b.save.saved() && !b.save.trap {
-		b.save = save{}
+		b.save, b.fate.announced = save{}, b.fate.requeuing
 		b.say(record.Noted, "", "the time limit was extended, so the job goes on")
 		b.do(Thaw{})
 	}
@@ -181,9 +181,13 @@ func (b *Batch) progressed(e Progressed) {
 }
 
 func (b *Batch) stepTold() {
-	if b.save.cause != "" {
-		b.save.stepTold, b.save.awaiting, b.warned = true, false, true
+	if b.save.cause == "" {
+		return
 	}
+	if !b.save.awaiting && !b.save.anybody() {
+		b.say(record.Checkpointed, b.save.cause, "word has come late that a program of a step does catch "+settings.SignalName(b.plan.CheckpointSignal))
+	}
+	b.save.stepTold, b.save.awaiting, b.warned = true, false, true
 }
 
 func (b *Batch) commandFailed(err error) {

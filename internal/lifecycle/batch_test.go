@@ -27,6 +27,10 @@ func TestBatch(t *testing.T) {
 		killed     = slices.Concat(start, []beat{
 			{OOMKilled{}, "SetTimer gate 500ms"}, {GateReached{}, "Say oom oom, SignalSteps 63, Teardown 3s spare"}, {gate, "137"}, {exited(137), "Teardown 3s"},
 		})
+		lostRequeue = slices.Concat(start, nearLimit, []beat{
+			{Delivered{}, "Say unsaved timeout"}, {110 * time.Second, ""}, {Rang{Clock}, "Ask"}, {runs, "Say requeue timeout, Requeue"},
+			{Requeued{slurm.ErrAway}, "SetTimer clock 2s"},
+		})
 		asks85 = slices.Concat(start, []beat{{exited(85), "Clear"}, {Cleared{}, "Ask"}})
 	)
 	mode := func(release slurm.Release, requeues bool) Inspected {
@@ -131,6 +135,23 @@ func TestBatch(t *testing.T) {
 		{name: "still running at the deadline", flags: "--on-timeout=requeue", before: slices.Concat(start, nearLimit), beats: []beat{
 			{toldOne, "Say checkpoint timeout"}, {110 * time.Second, ""}, {Rang{Clock}, "Ask"}, {runs, "Say requeue timeout, Requeue"}, {Requeued{}, ""},
 			{sigterm, "Ask"}, {requeued, "Teardown 5s"}, {ok, ""}, {Cleared{}, "Exit 85"},
+		}},
+		{name: "the script finishes after a requeue that got no reply", flags: "--on-timeout=requeue", before: lostRequeue, beats: []beat{
+			{ok, "Clear"}, {Cleared{}, "Exit 0"},
+		}},
+		{name: "the limit is extended after one", flags: "--on-timeout=requeue", before: lostRequeue, beats: []beat{
+			{Rang{Clock}, "Ask"}, {extended, "Say note, Thaw, SetTimer clock 1h4m50s"},
+			{exited(85), "Clear"}, {Cleared{}, "Ask"}, {extended, "Say requeue requested, Requeue"},
+		}},
+		{name: "one that was carried out after all", flags: "--on-timeout=requeue", before: lostRequeue, beats: []beat{
+			{sigterm, "Ask"}, {requeued, "Teardown 28s"}, {ok, ""}, {Cleared{}, "Exit 85"},
+		}},
+		{name: "the next attempt is already running", flags: "--on-timeout=requeue", before: asks85, beats: []beat{
+			{Answered{Status: slurm.Status{Running: true, Restarts: 1, Start: at(60)}}, "Say stop requeue, Exit 85"},
+		}},
+		{name: "a step's report comes late", flags: "--on-timeout=requeue", before: slices.Concat(start, nearLimit), beats: []beat{
+			{Delivered{Steps: true}, "SignalSteps WINCH"}, {Relayed{Warning}, "SetTimer reports 5s"}, {Rang{Reports}, "Thaw, Say unsaved timeout"},
+			{Signalled{Signal: StepTold}, "Say checkpoint timeout"}, {Signalled{Signal: StepTold}, ""}, {Progressed{StepsEnded: 1}, "Thaw stop"}, {gate, "85"},
 		}},
 		{name: "extended after the save was asked for", flags: "--on-timeout=requeue", before: slices.Concat(start, nearLimit), beats: []beat{
 			{toldOne, "Say checkpoint timeout"}, {110 * time.Second, ""}, {Rang{Clock}, "Ask"}, {extended, "Say note, Thaw, SetTimer clock 1h4m50s"},

@@ -49,8 +49,8 @@ type (
 	Requeued struct{ Err error }
 	// Relayed follows SignalSteps, once the controller has taken the signal or been given up on.
 	Relayed struct{ Signal syscall.Signal }
-	// Reported follows Report.
-	Reported struct{}
+	// Reported follows Report. Lost is its signal, if that has not reached the batch guard.
+	Reported struct{ Lost syscall.Signal }
 	// Rang follows SetTimer.
 	Rang struct{ Timer Timer }
 	// OOMKilled is a kill in the guard's own cgroup.

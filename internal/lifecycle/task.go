@@ -38,6 +38,8 @@ type Task struct {
 
 	term     term
 	graceMet bool // the TERM that started a grace time has come
+	// termRelayed means that the task has had the TERM which the batch guard sends in a grace time.
+	termRelayed bool
 
 	stopping, cleared bool
 	aborted           bool // for an out-of-memory kill, here or elsewhere
@@ -88,9 +90,7 @@ func (t Task) Step(now time.Time, e Event) (Task, []Action) {
 	case OOMKilled:
 		t.oomKilled()
 	case Reported:
-		if t.reports--; t.unheard {
-			t.do(SetTimer{Reports, reportTime})
-		}
+		t.reported(e)
 	case Delivered:
 		t.delivered(e)
 	case Progressed:
@@ -113,6 +113,7 @@ func (t *Task) signalled(sig syscall.Signal) {
 	switch {
 	case sig == syscall.SIGTERM && t.plan.Acts():
 		t.terminated()
+	case sig == Abort && t.plan.Step.AfterKill: // a late copy, which would end an EXIT trap's step
 	case sig == Abort:
 		t.unheard = false
 		t.abort()
@@ -144,7 +145,7 @@ func (t *Task) terminated() {
 	switch {
 	case t.plan.Site.SignalsAll:
 		reach = Everybody
-	case t.plan.OnPreempt == settings.Stop:
+	case t.plan.OnPreempt == settings.Stop && !t.termRelayed:
 		reach = TopOnly
 		if !t.term.pending {
 			t.forward(syscall.SIGTERM)
@@ -172,6 +173,7 @@ func (t *Task) ask() {
 func (t *Task) answered(e Answered) {
 	term := t.term
 	t.term.pending, t.term.asked = false, false
+	grace := e.Err == nil && inGrace(e.Status)
 	switch {
 	case t.stopping:
 		return
@@ -179,14 +181,17 @@ func (t *Task) answered(e Answered) {
 		t.stop(t.stopTimeout(false, e.Status.Restarts > t.where.Restarts), term.reach)
 		return
 	case term.reach != Nobody:
+		t.termRelayed = grace && t.plan.Job.OurWarning
 	case e.Err != nil && t.now.Sub(term.since)+time.Second+slurm.Patience <= t.plan.Site.KillWait/2:
 		// A controller that preempts is often busy. If this is the end, half the time is still left.
 		t.term = term
 		t.do(SetTimer{Again, time.Second})
 		return
-	case e.Err == nil && inGrace(e.Status) && t.holds(e.Status, term):
+	case grace && t.termRelayed: // it is repeated after a lost reply, and would cut a save short
+	case grace && t.holds(e.Status, term):
 		t.beginGrace(e.Status)
 	default:
+		t.termRelayed = t.termRelayed || grace && term.afterDelivery
 		t.warned = t.warned || t.plan.Job.OwnSignal == syscall.SIGTERM
 		t.forward(syscall.SIGTERM)
 	}
@@ -263,8 +268,24 @@ func (t *Task) report(sig syscall.Signal) {
 	}
 }
 
+// reported never gives up on a save. Without that report the script would go on as if the work
+// were finished. Slurm ends the wait with the grace time or the limit.
+func (t *Task) reported(e Reported) {
+	if e.Lost == StepTold {
+		t.do(SetTimer{Retell, 2 * time.Second})
+		return
+	}
+	if t.reports--; t.unheard {
+		t.do(SetTimer{Reports, reportTime})
+	}
+}
+
 func (t *Task) rang(timer Timer) {
 	switch timer {
+	case Retell:
+		if t.reports--; t.checkpoint.told && !t.stopping {
+			t.report(StepTold)
+		}
 	case Clock:
 		t.ask()
 	case Again:

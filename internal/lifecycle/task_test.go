@@ -60,6 +60,22 @@ func TestTask(t *testing.T) {
 		{"the batch guard falls back on stop", "--on-preempt=checkpoint", nil, []beat{
 			start, {warning, "Deliver"}, {Delivered{}, ""}, {sigterm, "Ask"}, {preempted, "Forward TERM"},
 		}},
+		{"that TERM is passed on once", "--on-preempt=checkpoint", nil, []beat{
+			start, {warning, "Deliver"}, {Delivered{}, ""}, {sigterm, "Ask"}, {preempted, "Forward TERM"},
+			{sigterm, "Ask"}, {preempted, ""}, {sigterm, "Ask"}, {requeued, "Teardown 28s"},
+		}},
+		{"so is the one that our warning replaced", "--on-timeout=checkpoint", nil, []beat{
+			start, {sigterm, "Forward TERM, SetTimer clock 200ms"}, {Rang{Clock}, "Ask"}, {preempted, ""},
+			{sigterm, "Ask"}, {preempted, ""}, {sigterm, "Ask"}, {requeued, "Teardown 28s"},
+		}},
+		{"a save is reported until it is heard", "--on-timeout=requeue", nil, []beat{
+			start, {warning, "Deliver"}, told, {oneDone, "Thaw stop"}, {ok, ""},
+			{Reported{StepTold}, "SetTimer retell 2s"}, {Rang{Retell}, "Report 62"}, {Reported{}, "Exit 0"},
+		}},
+		{"or until the job ends", "--on-timeout=requeue", nil, []beat{
+			start, {warning, "Deliver"}, told, {Reported{StepTold}, "SetTimer retell 2s"},
+			{Signalled{Signal: Abort}, "Teardown 3s"}, {ok, ""}, {Cleared{}, ""}, {Rang{Retell}, "Exit 137"},
+		}},
 		{"the listening step has failed", "--on-preempt=checkpoint", nil, []beat{start, {sigterm, "Ask"}, {preempted, "SetTimer word 5s"}, {Rang{Word}, "Report 60"}}},
 		{"the script's trap was first", "--on-timeout=requeue", nil, []beat{start, {usr1, "Forward USR1"}, {warning, "Report 62"}}},
 		{"a warning expires", "--on-timeout=requeue", nil, []beat{
@@ -72,6 +88,7 @@ func TestTask(t *testing.T) {
 			start, {OOMKilled{}, "Say oom oom, Report 61, Teardown 3s"}, {ok, ""}, {Cleared{}, ""}, {Reported{}, "SetTimer reports 5s"}, {Signalled{Signal: Abort}, "Exit 137"},
 		}},
 		{"OOM elsewhere", "", nil, []beat{start, {Signalled{Signal: Abort}, "Teardown 3s"}, {OOMKilled{}, ""}, {ok, ""}, {Cleared{}, "Exit 137"}}},
+		{"a step that began after the kill is spared", "", func(p *plan.Plan) { p.Step.AfterKill = true }, []beat{start, {Signalled{Signal: Abort}, ""}, {ok, "Exit 0"}}},
 		{"a daemon", "", daemon, []beat{
 			start, {detached, "Release 0"}, {Died{}, ""}, {Died{Status: proc.Status{Code: 1}}, "Say note"}, {Dismissed{}, "Teardown 28s"}, {Died{Last: true}, ""}, {Cleared{}, "Exit 0"},
 		}},

@@ -121,6 +121,16 @@ func Call(name string, timeout time.Duration, kind Kind, args ...string) (string
 	return c.receive(timeout)
 }
 
+// Held reports whether this user listens under name. It does not wait.
+func Held(name string) bool {
+	fd, err := socket()
+	if err != nil {
+		return false
+	}
+	defer unix.Close(fd)
+	return unix.SetNonblock(fd, true) == nil && unix.Connect(fd, address(name)) == nil && Conn{fd}.isOurs()
+}
+
 func (c Conn) isOurs() bool {
 	peer, err := unix.GetsockoptUcred(c.fd, unix.SOL_SOCKET, unix.SO_PEERCRED)
 	return err == nil && int(peer.Uid) == os.Geteuid()

@@ -46,6 +46,7 @@ func (p *Plan) fields() []field {
 		field{"step.our-name", settings.Switch(&p.Step.OurName)},
 		field{"step.job-name", text(&p.Step.JobName)},
 		field{"step.our-exit-code", settings.Switch(&p.Step.OurExitCode)},
+		field{"step.after-kill", settings.Switch(&p.Step.AfterKill)},
 		field{"step.memory", text(&p.Step.Memory)},
 		field{"step.token", text(&p.Step.Token)},
 		field{"step.output", text(&p.Step.Output)},

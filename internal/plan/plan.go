@@ -81,6 +81,9 @@ type Step struct {
 	// OurExitCode says that SLURM_EXIT_ERROR is ours.
 	OurExitCode bool
 
+	// AfterKill says that the step began after the job's others were told to end.
+	AfterKill bool
+
 	// Memory is the step's own option for that, such as --mem=1G, or "".
 	Memory string
 
@@ -92,6 +95,9 @@ type Step struct {
 
 // Supervised reports whether a batch guard watches over the job.
 func (p Plan) Supervised() bool { return p.Job.Socket != "" }
+
+// KillMark names the socket that the batch guard holds once it has told the steps of a kill.
+func (j Job) KillMark() string { return j.Socket + "/killed" }
 
 // Acts reports whether the guard may do more than log.
 func (p Plan) Acts() bool { return p.Guard == settings.On }

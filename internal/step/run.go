@@ -181,6 +181,8 @@ func (r *request) guarded() (proc.Status, error) {
 	_, ownCode := r.env.Lookup("SLURM_EXIT_ERROR")
 	r.plan.Step.OurExitCode = r.plan.Acts() && inAllocation && !ownCode && (daemon || !proc.HasTerminal())
 
+	r.plan.Step.AfterKill = r.plan.Supervised() && link.Held(r.plan.Job.KillMark())
+
 	if flag, given := r.given.Last("oom-kill-step"); given {
 		r.plan.Site.KillsStep = flag.Value != "0"
 	}
