@@ -147,11 +147,11 @@ func (b *batch) guarded(request rewrite.Request, d Decision) (proc.Status, error
 		say.Note("trying without the guard: " + err.Error())
 		return b.untouched(nil, nil)
 	}
-	// With --wait the status may be the job's own.
-	if err == nil && status.Code != 0 && !given.Has("wait") {
+	if errors.Is(err, submit.ErrRefused) {
 		if hint := policyHint(added); hint != "" {
 			say.Hint(hint)
 		}
+		return status, nil
 	}
 	return status, err
 }

@@ -54,7 +54,7 @@ func (c Client) Run(name string, args ...string) (string, error) {
 	switch {
 	case err == nil:
 		return stdout, nil
-	case errors.Is(err, context.DeadlineExceeded) || meansAway(stderr):
+	case errors.Is(err, context.DeadlineExceeded) || MeansAway(stderr):
 		return stdout, ErrAway
 	case strings.TrimSpace(stderr) == "":
 		return stdout, fmt.Errorf("%s: %w", name, err)
@@ -78,7 +78,8 @@ func (c Client) capture(p Program, args []string) (stdout, stderr string, err er
 	return out.String(), errs.String(), err
 }
 
-func meansAway(stderr string) bool {
+// MeansAway reports whether a command's complaint is about reaching the controller.
+func MeansAway(stderr string) bool {
 	for _, text := range []string{"Socket timed out", "Unable to contact slurm controller", "Zero Bytes were transmitted", "backup controller in standby", "Connection reset"} {
 		if strings.Contains(stderr, text) {
 			return true

@@ -21,6 +21,9 @@ import (
 // ErrUnfit means that nothing was submitted, and that the user's own script may still be.
 var ErrUnfit = errors.New("the generated script cannot be submitted")
 
+// ErrRefused means that sbatch has said why it does not take the job.
+var ErrRefused = errors.New("the job was refused")
+
 const (
 	timedOut = "sbatch: error: Batch job submission failed: Socket timed out on send/recv operation\n"
 	tooLong  = "Pathname of a file, directory or other parameter too long"
@@ -89,10 +92,13 @@ func (s Submission) runSbatch(st *stage) (status proc.Status, held string, err e
 		return status, "", err
 	}
 	defer proc.Relay(pid, s.signals)()
-	held = relay(childOutput{pipe[0], pid}, os.Stderr, st.path)
-	if status = proc.Wait(pid); status.OK() { // a wrapper has dealt with it
+	held, refused := relay(childOutput{pipe[0], pid}, os.Stderr, st.path)
+	switch status = proc.Wait(pid); {
+	case status.OK(): // a wrapper has dealt with it
 		fmt.Fprint(os.Stderr, held)
 		held = ""
+	case held == "" && refused:
+		return status, "", ErrRefused
 	}
 	return status, held, nil
 }
@@ -104,11 +110,14 @@ func merged() bool {
 
 // relay copies without waiting for whole lines, since a wrapper may prompt. sbatch writes each
 // message in one piece.
-func relay(from io.Reader, to io.Writer, path string) (held string) {
+func relay(from io.Reader, to io.Writer, path string) (held string, refused bool) {
 	buffer := make([]byte, 16<<10)
 	for {
 		n, err := from.Read(buffer)
 		for line := range bytes.Lines(buffer[:n]) {
+			if bytes.Contains(line, []byte(": error: ")) {
+				refused = !slurm.MeansAway(string(line))
+			}
 			if string(line) == timedOut || bytes.Contains(line, []byte(tooLong)) || bytes.Contains(line, []byte(unseen+path)) {
 				held = string(line)
 			} else {
@@ -116,7 +125,7 @@ func relay(from io.Reader, to io.Writer, path string) (held string) {
 			}
 		}
 		if err != nil {
-			return held
+			return held, refused
 		}
 	}
 }
