@@ -140,12 +140,9 @@ func (t *task) ask() lifecycle.Event {
 }
 
 // report makes one report for all tasks of the step on this node.
-func (t *task) report(sig syscall.Signal) (e lifecycle.Reported) {
+func (t *task) report(sig syscall.Signal) lifecycle.Reported {
 	result := t.node.Share(t.topic("report-"+strconv.Itoa(int(sig))), 2*slurm.Insistence, func() string { return strconv.FormatBool(t.tell(sig)) })
-	if result != "true" {
-		e.Lost = sig
-	}
-	return e
+	return lifecycle.Reported{Signal: sig, Lost: result != "true"}
 }
 
 // tell reports whether sig is on its way to the batch guard, directly if that is on this node.

@@ -58,7 +58,7 @@ func (b *Batch) outcome() proc.Status {
 	switch {
 	case b.oom.killed:
 		return proc.Status{Code: ExitOOM}
-	case b.unfinished() || b.fate.requeuing || b.fate.announced && b.final || b.wish() != "":
+	case b.unfinished() || b.fate.requeuing || b.fate.announced && (b.final || b.doubt) || b.wish() != "":
 		return proc.Status{Code: ExitSaved}
 	}
 	return b.status

@@ -146,6 +146,9 @@ func TestBatch(t *testing.T) {
 		{name: "one that was carried out after all", flags: "--on-timeout=requeue", before: lostRequeue, beats: []beat{
 			{sigterm, "Ask"}, {requeued, "Teardown 28s"}, {ok, ""}, {Cleared{}, "Exit 85"},
 		}},
+		{name: "or may have been", flags: "--on-timeout=requeue", before: lostRequeue, beats: []beat{
+			{sigterm, "Ask"}, {away, "Forward TERM, SetTimer clock 5s"}, {ok, "Teardown 28s"}, {Cleared{}, "Exit 85"},
+		}},
 		{name: "the next attempt is already running", flags: "--on-timeout=requeue", before: asks85, beats: []beat{
 			{Answered{Status: slurm.Status{Running: true, Restarts: 1, Start: at(60)}}, "Say stop requeue, Exit 85"},
 		}},

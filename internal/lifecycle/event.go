@@ -49,8 +49,11 @@ type (
 	Requeued struct{ Err error }
 	// Relayed follows SignalSteps, once the controller has taken the signal or been given up on.
 	Relayed struct{ Signal syscall.Signal }
-	// Reported follows Report. Lost is its signal, if that has not reached the batch guard.
-	Reported struct{ Lost syscall.Signal }
+	// Reported follows Report. Lost means that the signal has not reached the batch guard.
+	Reported struct {
+		Signal syscall.Signal
+		Lost   bool
+	}
 	// Rang follows SetTimer.
 	Rang struct{ Timer Timer }
 	// OOMKilled is a kill in the guard's own cgroup.

@@ -38,14 +38,16 @@ type Task struct {
 
 	term     term
 	graceMet bool // the TERM that started a grace time has come
-	// termRelayed means that the task has had the TERM which the batch guard sends in a grace time.
-	termRelayed bool
+	// fellBack means that the task has had the TERM on which a checkpoint falls back.
+	fellBack bool
 
 	stopping, cleared bool
 	aborted           bool // for an out-of-memory kill, here or elsewhere
 	// unheard means that our report of it may not have reached the batch guard.
 	unheard bool
 	reports int // under way
+	// untold means that the report of a save was lost, and no later one has got through.
+	untold bool
 
 	checkpoint taskSave
 	daemon     daemon
@@ -145,7 +147,7 @@ func (t *Task) terminated() {
 	switch {
 	case t.plan.Site.SignalsAll:
 		reach = Everybody
-	case t.plan.OnPreempt == settings.Stop && !t.termRelayed:
+	case t.plan.OnPreempt == settings.Stop:
 		reach = TopOnly
 		if !t.term.pending {
 			t.forward(syscall.SIGTERM)
@@ -155,7 +157,8 @@ func (t *Task) terminated() {
 		t.term.again = t.term.asked
 		return
 	}
-	t.term = term{pending: true, since: t.now, reach: reach, afterDelivery: !t.checkpoint.delivered.IsZero()}
+	t.term = term{pending: true, since: t.now, reach: reach}
+	t.term.afterDelivery = t.plan.OnPreempt == settings.Checkpoint && !t.checkpoint.delivered.IsZero()
 	if reach == Nobody {
 		t.ask()
 	} else {
@@ -181,17 +184,16 @@ func (t *Task) answered(e Answered) {
 		t.stop(t.stopTimeout(false, e.Status.Restarts > t.where.Restarts), term.reach)
 		return
 	case term.reach != Nobody:
-		t.termRelayed = grace && t.plan.Job.OurWarning
 	case e.Err != nil && t.now.Sub(term.since)+time.Second+slurm.Patience <= t.plan.Site.KillWait/2:
 		// A controller that preempts is often busy. If this is the end, half the time is still left.
 		t.term = term
 		t.do(SetTimer{Again, time.Second})
 		return
-	case grace && t.termRelayed: // it is repeated after a lost reply, and would cut a save short
+	case grace && t.fellBack: // it is repeated after a lost reply, and would cut a save short
 	case grace && t.holds(e.Status, term):
 		t.beginGrace(e.Status)
 	default:
-		t.termRelayed = t.termRelayed || grace && term.afterDelivery
+		t.fellBack = grace && term.afterDelivery
 		t.warned = t.warned || t.plan.Job.OwnSignal == syscall.SIGTERM
 		t.forward(syscall.SIGTERM)
 	}
@@ -268,22 +270,28 @@ func (t *Task) report(sig syscall.Signal) {
 	}
 }
 
-// reported never gives up on a save. Without that report the script would go on as if the work
-// were finished. Slurm ends the wait with the grace time or the limit.
+// reported repeats the report of a save. Without it the script would go on as if the work were
+// finished. Slurm ends the wait with the grace time or the limit.
 func (t *Task) reported(e Reported) {
-	if e.Lost == StepTold {
-		t.do(SetTimer{Retell, 2 * time.Second})
-		return
-	}
 	if t.reports--; t.unheard {
 		t.do(SetTimer{Reports, reportTime})
+	}
+	if e.Signal != StepTold {
+		return
+	}
+	lost := e.Lost && t.checkpoint.told
+	if lost && !t.untold {
+		t.do(Say{record.Event{Kind: record.Noted, Text: "scancel fails on " + t.where.Node + ", so the step waits there until it can report its checkpoint"}, "untold"})
+	}
+	if t.untold = lost; lost {
+		t.do(SetTimer{Retell, reportTime})
 	}
 }
 
 func (t *Task) rang(timer Timer) {
 	switch timer {
 	case Retell:
-		if t.reports--; t.checkpoint.told && !t.stopping {
+		if t.untold && !t.stopping {
 			t.report(StepTold)
 		}
 	case Clock:
@@ -295,8 +303,8 @@ func (t *Task) rang(timer Timer) {
 	case Reports:
 		t.unheard = false
 	case Expiry: // the limit was extended, and the program has gone on
-		if !t.graceMet && t.checkpoint.progress.Ended == 0 {
-			t.checkpoint = taskSave{}
+		if !t.graceMet && t.checkpoint.progress.Ended == 0 && (!t.ended || t.reports == 0 && !t.untold) {
+			t.checkpoint, t.untold = taskSave{}, false
 			t.do(Thaw{})
 		}
 	case Word: // its listening step must have failed
@@ -347,7 +355,7 @@ func (t *Task) advance() {
 		if t.cleared {
 			t.exit()
 		}
-	case !t.ended || t.daemon.holding():
+	case !t.ended || t.untold || t.daemon.holding():
 	case t.term.pending && (t.leftovers || t.term.asked):
 		t.ask()
 	case t.checkpoint.progress.Left == 0:

@@ -16,6 +16,7 @@ func TestTask(t *testing.T) {
 		usr1     = Signalled{Signal: syscall.SIGUSR1}
 		detached = Ended{Leftovers: true}
 		told     = beat{toldOne, "Report 62, Say checkpoint, SetTimer expiry 2m15s"}
+		lost     = beat{Reported{StepTold, true}, "Say note, SetTimer retell 5s"}
 		alone    = func(p *plan.Plan) { p.Job = plan.Job{} }
 		daemon   = func(p *plan.Plan) { p.Step.Token = "token" }
 	)
@@ -46,6 +47,9 @@ func TestTask(t *testing.T) {
 			start, {sigterm, "Ask"}, {runs, "Forward TERM"}, {sigterm, "Ask"}, {preempted, "Say preempt"},
 			{sigterm, "Ask"}, {preempted, "Forward TERM"}, {sigterm, "Ask"}, {requeued, "Teardown 28s"},
 		}},
+		{"also after a warning that reached nobody", "--on-preempt=continue --on-timeout=requeue", nil, []beat{
+			start, {warning, "Deliver"}, {Delivered{}, ""}, {sigterm, "Ask"}, {preempted, "Say preempt"},
+		}},
 		{"a step that began in the grace time has had no TERM of Slurm's", "--on-preempt=continue", nil, []beat{
 			{10 * time.Second, ""}, start, {sigterm, "Ask"}, {preempted, "Forward TERM"},
 		}},
@@ -64,17 +68,25 @@ func TestTask(t *testing.T) {
 			start, {warning, "Deliver"}, {Delivered{}, ""}, {sigterm, "Ask"}, {preempted, "Forward TERM"},
 			{sigterm, "Ask"}, {preempted, ""}, {sigterm, "Ask"}, {requeued, "Teardown 28s"},
 		}},
-		{"so is the one that our warning replaced", "--on-timeout=checkpoint", nil, []beat{
-			start, {sigterm, "Forward TERM, SetTimer clock 200ms"}, {Rang{Clock}, "Ask"}, {preempted, ""},
-			{sigterm, "Ask"}, {preempted, ""}, {sigterm, "Ask"}, {requeued, "Teardown 28s"},
+		{"under stop no TERM waits for an answer", "--on-timeout=checkpoint", nil, []beat{
+			start, {sigterm, "Forward TERM, SetTimer clock 200ms"}, {Rang{Clock}, "Ask"}, {preempted, ""}, {sigterm, "Forward TERM, SetTimer clock 200ms"},
 		}},
 		{"a save is reported until it is heard", "--on-timeout=requeue", nil, []beat{
-			start, {warning, "Deliver"}, told, {oneDone, "Thaw stop"}, {ok, ""},
-			{Reported{StepTold}, "SetTimer retell 2s"}, {Rang{Retell}, "Report 62"}, {Reported{}, "Exit 0"},
+			start, {warning, "Deliver"}, told, {oneDone, "Thaw stop"}, {ok, ""}, lost,
+			{Rang{Retell}, "Report 62"}, {Reported{StepTold, true}, "SetTimer retell 5s"}, {Rang{Retell}, "Report 62"}, {Reported{Signal: StepTold}, "Exit 0"},
 		}},
 		{"or until the job ends", "--on-timeout=requeue", nil, []beat{
-			start, {warning, "Deliver"}, told, {Reported{StepTold}, "SetTimer retell 2s"},
-			{Signalled{Signal: Abort}, "Teardown 3s"}, {ok, ""}, {Cleared{}, ""}, {Rang{Retell}, "Exit 137"},
+			start, {warning, "Deliver"}, told, lost, {Signalled{Signal: Abort}, "Teardown 3s"}, {ok, ""}, {Cleared{}, "Exit 137"},
+		}},
+		{"or until the program has gone on past the limit", "--on-timeout=requeue", nil, []beat{
+			start, {warning, "Deliver"}, told, lost, {Rang{Expiry}, "Thaw"}, {Rang{Retell}, ""}, {ok, "Exit 0"},
+		}},
+		{"a task whose trap saved has not gone on", "--on-timeout=requeue", nil, []beat{
+			start, {warning, "Deliver"}, {Delivered{Trap: true}, told.want}, {ok, ""}, lost, {Rang{Expiry}, ""}, {Rang{Retell}, "Report 62"},
+		}},
+		{"two lost reports need one that is heard", "--on-timeout=requeue", nil, []beat{
+			start, {warning, "Deliver"}, told, {Rang{Expiry}, "Thaw"}, {warning, "Deliver"}, told, {oneDone, "Thaw stop"}, {ok, ""},
+			lost, {Reported{StepTold, true}, "SetTimer retell 5s"}, {Rang{Retell}, "Report 62"}, {Reported{Signal: StepTold}, "Exit 0"},
 		}},
 		{"the listening step has failed", "--on-preempt=checkpoint", nil, []beat{start, {sigterm, "Ask"}, {preempted, "SetTimer word 5s"}, {Rang{Word}, "Report 60"}}},
 		{"the script's trap was first", "--on-timeout=requeue", nil, []beat{start, {usr1, "Forward USR1"}, {warning, "Report 62"}}},
