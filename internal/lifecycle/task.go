@@ -11,12 +11,8 @@ import (
 	"xbatch/internal/slurm"
 )
 
-const (
-	// moment is how long a task has to die of a TERM before its meaning is worth a request.
-	moment = 200 * time.Millisecond
-	// echo is how long the same request to save, arriving by another way, counts as a repeat.
-	echo = 5 * time.Second
-)
+// moment is how long a task has to die of a TERM before its meaning is worth a request.
+const moment = 200 * time.Millisecond
 
 // Where says which task a guard watches.
 type Where struct {
@@ -46,8 +42,6 @@ type Task struct {
 	// unheard means that our report of it may not have reached the batch guard.
 	unheard bool
 	reports int // under way
-	// untold means that the report of a save was lost, and no later one has got through.
-	untold bool
 
 	checkpoint taskSave
 	daemon     daemon
@@ -60,12 +54,6 @@ type term struct {
 	since          time.Time
 	reach          Reach
 	afterDelivery  bool
-}
-
-type taskSave struct {
-	delivered, relayed time.Time
-	told, thawed       bool
-	progress           Progressed
 }
 
 // NewTask returns the state before Started.
@@ -223,46 +211,6 @@ func (t *Task) beginGrace(s slurm.Status) {
 	}
 }
 
-func (t *Task) deliver() {
-	if t.stopping || t.ended || t.isDaemon() || t.checkpoint.told {
-		return
-	}
-	if !t.checkpoint.relayed.IsZero() && t.now.Sub(t.checkpoint.relayed) < echo {
-		t.checkpoint.delivered, t.checkpoint.told = t.now, true
-		t.report(StepTold)
-		return
-	}
-	t.checkpoint.delivered = t.now
-	t.do(Deliver{})
-}
-
-func (t *Task) delivered(e Delivered) {
-	told := e.Told
-	if e.Trap {
-		told = append([]string{"the task's trap"}, told...)
-	}
-	switch {
-	case len(told) > 0:
-		t.checkpoint.told, t.checkpoint.progress, t.warned = true, Progressed{Left: len(e.Told)}, true
-		t.report(StepTold)
-		text := "sent " + settings.SignalName(t.plan.CheckpointSignal) + " to " + list(told) + " on " + t.where.Node
-		t.do(Say{record.Event{Kind: record.Checkpointed, Text: text}, "told"}, SetTimer{Expiry, t.plan.WarnBefore + 15*time.Second})
-	case !t.plan.Supervised():
-		t.forward(syscall.SIGTERM)
-	}
-}
-
-func (t *Task) progressed(e Progressed) {
-	if !t.checkpoint.told { // the warning has expired
-		return
-	}
-	t.checkpoint.progress = e
-	if e.Ended > 0 && e.Left == 0 && !t.checkpoint.thawed {
-		t.checkpoint.thawed = true
-		t.do(Thaw{Stop: true})
-	}
-}
-
 func (t *Task) report(sig syscall.Signal) {
 	if t.plan.Supervised() || sig == StepOOM {
 		t.reports++
@@ -270,28 +218,19 @@ func (t *Task) report(sig syscall.Signal) {
 	}
 }
 
-// reported repeats the report of a save. Without it the script would go on as if the work were
-// finished. Slurm ends the wait with the grace time or the limit.
 func (t *Task) reported(e Reported) {
 	if t.reports--; t.unheard {
 		t.do(SetTimer{Reports, reportTime})
 	}
-	if e.Signal != StepTold {
-		return
-	}
-	lost := e.Lost && t.checkpoint.told
-	if lost && !t.untold {
-		t.do(Say{record.Event{Kind: record.Noted, Text: "scancel fails on " + t.where.Node + ", so the step waits there until it can report its checkpoint"}, "untold"})
-	}
-	if t.untold = lost; lost {
-		t.do(SetTimer{Retell, reportTime})
+	if e.Signal == StepTold {
+		t.saveReported(e.Lost)
 	}
 }
 
 func (t *Task) rang(timer Timer) {
 	switch timer {
 	case Retell:
-		if t.untold && !t.stopping {
+		if t.checkpoint.untold && !t.stopping {
 			t.report(StepTold)
 		}
 	case Clock:
@@ -302,11 +241,8 @@ func (t *Task) rang(timer Timer) {
 		}
 	case Reports:
 		t.unheard = false
-	case Expiry: // the limit was extended, and the program has gone on
-		if !t.graceMet && t.checkpoint.progress.Ended == 0 && (!t.ended || t.reports == 0 && !t.untold) {
-			t.checkpoint, t.untold = taskSave{}, false
-			t.do(Thaw{})
-		}
+	case Expiry:
+		t.expire()
 	case Word: // its listening step must have failed
 		if t.checkpoint.delivered.IsZero() && !t.stopping && !t.isDaemon() {
 			t.report(StepHeard)
@@ -355,7 +291,7 @@ func (t *Task) advance() {
 		if t.cleared {
 			t.exit()
 		}
-	case !t.ended || t.untold || t.daemon.holding():
+	case !t.ended || t.checkpoint.untold || t.daemon.holding():
 	case t.term.pending && (t.leftovers || t.term.asked):
 		t.ask()
 	case t.checkpoint.progress.Left == 0:
