@@ -52,7 +52,7 @@ def private_mb(pid):
 
 def requests():
     counts = re.findall(r"((?:REQUEST|MESSAGE)_\w+).*count:(\d+)", run("sdiag"))
-    return sum(int(count) for name, count in counts if not re.search("STATS|PING|REGISTRATION", name))
+    return sum(int(count) for name, count in counts if not re.search("STATS|PING|REGISTRATION|EPILOG", name))
 
 
 def row(figure, plain, ours):
