@@ -38,7 +38,7 @@ func policyHint(added slurmopt.Flags) string {
 	var traced []string
 	for _, f := range added {
 		if f.Origin != "" {
-			traced = append(traced, fmt.Sprintf("%s (%s)", shell.Join([]string{f.Word()}), f.Origin))
+			traced = append(traced, fmt.Sprintf("%s (%s)", shell.Quote(f.Word()), f.Origin))
 		}
 	}
 	if len(traced) == 0 {

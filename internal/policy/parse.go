@@ -171,8 +171,9 @@ func (p *parser) flags(command slurmopt.Command, e entry) {
 	if err != nil {
 		p.fail(e.offset, fmt.Sprintf("%s: %v", command, err))
 	}
+	origin := p.doc.at(e.offset)
 	for i := range flags {
-		flags[i].Origin = p.doc.at(e.offset)
+		flags[i].Origin = origin
 	}
 	p.rule.flags[command] = flags
 }
