@@ -32,6 +32,18 @@ func Catch() Caught {
 	return c
 }
 
+// Drain takes the signals that have come so far.
+func (c Caught) Drain() (all []syscall.Signal) {
+	// Stop returns only when os/signal has handed on all that it holds.
+	flush := make(chan os.Signal, 1)
+	signal.Notify(flush, syscall.SIGCHLD)
+	signal.Stop(flush)
+	for range len(c.Signals) {
+		all = append(all, (<-c.Signals).(syscall.Signal))
+	}
+	return all
+}
+
 // passedOn leaves out what cannot be caught, what reports a fault of this process, what its own
 // writes raise, and what Go and the C library keep for themselves.
 func passedOn() job.SignalSet {

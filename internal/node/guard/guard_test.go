@@ -43,10 +43,25 @@ func (f faulty) step(e lifecycle.Event) []lifecycle.Action {
 func TestMain(m *testing.M) {
 	if Invoked() {
 		p := plan.Plan{Settings: settings.Default()}
+		p.Site.SignalsAll = os.Args[2] == "early"
 		t := &task{loop: newLoop(p, linux.Origin{}), argv: os.Args[3:], state: lifecycle.NewTask(p, lifecycle.Where{}, lifecycle.Memory{})}
+		if os.Args[2] == "early" {
+			linux.Send(os.Getpid(), syscall.SIGUSR1)
+			linux.Exit(t.run(t))
+		}
 		linux.Exit(t.run(faulty{t, os.Args[2]}))
 	}
 	m.Run()
+}
+
+// Under proctrack/linuxproc Slurm signals every process that there is. No lab can choose this moment.
+func TestASignalBeforeTheTaskExistsReachesIt(t *testing.T) {
+	cmd := exec.Command("/proc/self/exe")
+	cmd.Args = []string{"xguard", "task", "early", "/bin/sleep", "60"}
+	out, err := cmd.CombinedOutput()
+	if err == nil || cmd.ProcessState.Sys().(syscall.WaitStatus).Signal() != syscall.SIGUSR1 {
+		t.Errorf("%v, %s", err, out)
+	}
 }
 
 func TestAPanicLeavesTheJobRunning(t *testing.T) {

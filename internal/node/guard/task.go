@@ -128,6 +128,16 @@ func (t *task) launch() {
 	}
 	if err != nil {
 		t.failToStart(t.argv[0], err)
+	} else if t.plan.Site.SignalsAll {
+		t.catchUp()
+	}
+}
+
+// catchUp gives the new task the signals that Slurm has sent to every process before it was one.
+func (t *task) catchUp() {
+	for _, sig := range t.caught.Drain() {
+		linux.Send(t.child.PID, sig)
+		t.emit(t.signalled(sig))
 	}
 }
 
