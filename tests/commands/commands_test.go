@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"xbatch/tests/strict"
 )
 
 func TestCommands(t *testing.T) {
@@ -18,7 +20,8 @@ func TestCommands(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	testscript.Run(t, testscript.Params{Dir: ".", RequireExplicitExec: true, Setup: func(env *testscript.Env) error {
+	cmds := map[string]func(*testscript.TestScript, bool, []string){"sh": strict.Sh}
+	testscript.Run(t, testscript.Params{Dir: ".", RequireExplicitExec: true, Cmds: cmds, Setup: func(env *testscript.Env) error {
 		env.Setenv("PATH", prefix+"/bin:"+top+"/examples:"+top+"/tests/cluster/programs:/usr/bin:/bin")
 		env.Setenv("HOME", env.WorkDir)
 		env.Setenv("PREFIX", prefix)
