@@ -1,4 +1,5 @@
-VERSION ?= 0.1.0
+VERSION ?= 0.3.0
+COMMIT  ?= $(shell test -e .git && git describe --always --abbrev=12 --dirty --exclude='*' 2>/dev/null || echo unknown)
 ARCHES  := amd64 arm64
 HOST    := $(shell go env GOHOSTARCH)
 BUILD   := CGO_ENABLED=0 GOOS=linux go build -trimpath
@@ -14,7 +15,7 @@ SCENARIO := go test ./tests/cluster -count=1 -timeout=30m $(TESTFLAGS)
 build: build-$(HOST)
 
 build-%: guards
-	GOARCH=$* $(BUILD) -tags=guards -ldflags='-s -w -X main.version=$(VERSION)' -o build/$*/ ./cmd/xbatch ./cmd/xrun ./cmd/xctl
+	GOARCH=$* $(BUILD) -tags=guards -ldflags='-s -w -X main.version=$(VERSION) -X main.commit=$(COMMIT)' -o build/$*/ ./cmd/xbatch ./cmd/xrun ./cmd/xctl
 
 # The gate is linked against nothing, so that one build serves every C library.
 GATE   := -O2 -Wall -Wextra -Werror -shared -fPIC -nostdlib -fno-stack-protector -U_FORTIFY_SOURCE -Wl,-z,now -s

@@ -80,7 +80,7 @@ ln -sfn ../../../bin/xrun "$shims/srun"
 
 for name in "${shared[@]}"; do put 644 "$source_dir/share/$name" "$root/share/$name"; done
 for name in xrun xctl; do ln -sfn xbatch "$root/share/bash-completion/completions/$name"; done
-for name in "$source_dir"/{docs/*.md,policy.d/*.toml,LICENSE}; do put 644 "$name" "$root/share/doc/xbatch/${name#"$source_dir"/}"; done
+for name in "$source_dir"/{docs/*.md,policy.d/*.toml,CHANGELOG.md,LICENSE}; do put 644 "$name" "$root/share/doc/xbatch/${name#"$source_dir"/}"; done
 for name in "$source_dir"/examples/*.{sh,py}; do put 755 "$name" "$root/share/doc/xbatch/examples/${name##*/}"; done
 
 modulefile=$(<"$source_dir/share/modulefiles/xbatch")

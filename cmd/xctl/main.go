@@ -28,7 +28,7 @@ type commands struct {
 	Report     reportCmd     `cmd:"" help:"Add up what the guard has stopped, or would have."`
 	Doctor     doctorCmd     `cmd:"" help:"Say which features work on this cluster."`
 	Rehearse   rehearseCmd   `cmd:"" help:"Try a script's checkpointing on this machine, without Slurm."`
-	Version    versionCmd    `cmd:"" help:"Print the version of xbatch."`
+	Version    versionCmd    `cmd:"" help:"Print the version of xbatch, and its commit."`
 	Unpack     unpackCmd     `cmd:"" help:"Unpack the guard into this installation." hidden:""`
 }
 

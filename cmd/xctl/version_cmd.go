@@ -2,12 +2,15 @@ package main
 
 import "fmt"
 
-// version is set by the linker.
-var version = "development"
+// These are set by the linker.
+var (
+	version = "development"
+	commit  = "unknown"
+)
 
 type versionCmd struct{}
 
 func (versionCmd) Run() error {
-	_, err := fmt.Println("xbatch", version)
+	_, err := fmt.Printf("xbatch %s (commit %s)\n", version, commit)
 	return err
 }
