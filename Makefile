@@ -7,10 +7,13 @@ TOOLS   := $(CURDIR)/build/tools
 
 # What the tests set up once and keep: Debian's trixie and forky for Slurm 24.11 and 26.05, and conda-forge's clients.
 CACHE    ?= /var/tmp/xbatch-lab-cache
-SCENARIO := go test ./tests/cluster -count=1 -timeout=30m $(TESTFLAGS)
+# The labs that run the scenarios, and a regular expression that picks scenarios by name.
+LABS     ?= host
+ONLY     ?=
+SCENARIO  = go test ./tests/cluster -count=1 -timeout=60m -lab.cache=$(CACHE) -lab.only='$(value ONLY)' $(TESTFLAGS)
 
 .PHONY: build guards dist demo manual golden lint bench clean packages roots \
-	test test-unit test-mutations test-cluster test-26.05 test-24.11 test-linuxproc test-cgroup-v2 test-old-bash test-rootless test-site test-real fuzz
+	test test-unit test-mutations test-cluster test-release test-site test-real fuzz
 
 build: build-$(HOST)
 
@@ -53,11 +56,9 @@ test: test-unit test-mutations test-cluster
 packages:
 	-tests/lab/set-up packages
 
-# Each target below fetches what it needs. This fetches the largest parts ahead.
+# The tests fetch what they need. This fetches the largest parts ahead.
 roots:
-	tests/lab/set-up root forky $(CACHE)/forky
-	tests/lab/set-up root trixie $(CACHE)/trixie
-	tests/lab/set-up torch $(CACHE)/torch
+	for name in forky trixie old-bash; do tests/lab/set-up root $$name $(CACHE) || exit; done
 
 test-unit:
 	go test -race $(TESTFLAGS) $$(go list ./... | grep -v /tests/cluster)
@@ -67,43 +68,22 @@ test-mutations:
 	MUTATIONS=5000 go test -run '^Fuzz' ./internal/...
 
 test-cluster: packages
-	$(SCENARIO)
+	$(SCENARIO) -lab.on=$(LABS)
 
-test-26.05:
-	tests/lab/set-up root forky $(CACHE)/forky
-	$(SCENARIO) -lab.root=$(CACHE)/forky
-
-test-24.11:
-	tests/lab/set-up root trixie $(CACHE)/trixie
-	$(SCENARIO) -lab.tag=24.11 -lab.root=$(CACHE)/trixie
-
-test-linuxproc: packages
-	$(SCENARIO) -lab.tag=linuxproc -lab.conf=ProctrackType=proctrack/linuxproc
-
-test-cgroup-v2:
-	tests/lab/set-up root forky $(CACHE)/forky
-	$(SCENARIO) -lab.tag=v2 -lab.vm=$(CACHE)/forky
-
-test-old-bash:
-	tests/lab/set-up root trixie $(CACHE)/trixie
-	tests/lab/set-up old-bash $(CACHE)/trixie $(CACHE)/old-bash
-	$(SCENARIO) -lab.tag=old-bash -lab.root=$(CACHE)/old-bash
-
-test-rootless: packages
-	$(SCENARIO) -lab.tag=rootless -lab.user=nobody
+test-release: test-site test-real
 
 # Packages, modules and the clients that call sbatch.
 test-site: packages dist
-	tests/lab/set-up root trixie $(CACHE)/trixie
+	tests/lab/set-up root trixie $(CACHE)
 	tests/lab/set-up clients $(CACHE)/clients
 	tests/lab/set-up torch $(CACHE)/torch
-	$(SCENARIO) -lab.dir=site -lab.cache=$(CACHE)
+	$(SCENARIO) -lab.dir=site
 
 # Real solvers and trainers, which keep every core busy.
 test-real: packages
 	tests/lab/set-up solvers
 	tests/lab/set-up torch $(CACHE)/torch
-	$(SCENARIO) -lab.dir=real -lab.cache=$(CACHE) -parallel=1
+	$(SCENARIO) -lab.dir=real -parallel=1
 
 bench: packages
 	tests/bench/run

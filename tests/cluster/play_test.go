@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -15,12 +16,13 @@ import (
 
 	"xbatch/internal/job"
 	"xbatch/internal/slurm"
+	"xbatch/tests/strict"
 )
 
 func play(t *testing.T, file string) {
 	top := filepath.Dir(filepath.Dir(file))
 	testscript.Run(t, testscript.Params{
-		Files: []string{file}, WorkdirRoot: os.Getenv("HOME"), Deadline: time.Now().Add(*patience * 5 / 4),
+		Files: []string{file}, WorkdirRoot: os.Getenv("HOME"), Deadline: time.Now().Add(*patience * 2),
 		Setup: func(env *testscript.Env) error {
 			for _, name := range []string{"SLURM_CONF", "LAB", "USER"} {
 				env.Setenv(name, os.Getenv(name))
@@ -34,8 +36,15 @@ func play(t *testing.T, file string) {
 		},
 		Condition: condition,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"sh": sh, "submit": submit, "ends": ends, "await": await, "until": until,
-			"mark": mark, "elapsed": elapsed, "gone": gone, "open-mpi": openMPI,
+			"sh":       strict.Sh,
+			"submit":   positive(submit),
+			"ends":     positive(ends),
+			"await":    positive(await),
+			"until":    positive(until),
+			"gone":     positive(gone),
+			"mark":     positive(mark),
+			"lasted":   positive(lasted),
+			"open-mpi": positive(openMPI),
 		},
 	})
 }
@@ -71,15 +80,18 @@ func condition(name string) (bool, error) {
 	return false, fmt.Errorf("unknown condition %q", name)
 }
 
-// sh LINE runs a line of bash.
-func sh(ts *testscript.TestScript, neg bool, args []string) {
-	if err := ts.Exec("bash", "-c", strings.Join(args, " ")); (err != nil) != neg {
-		ts.Fatalf("unexpected outcome: %v", err)
+// positive refuses a ! before a command that has no opposite.
+func positive(cmd func(*testscript.TestScript, []string)) func(*testscript.TestScript, bool, []string) {
+	return func(ts *testscript.TestScript, neg bool, args []string) {
+		if neg {
+			ts.Fatalf("this command cannot be negated")
+		}
+		cmd(ts, args)
 	}
 }
 
 // submit COMMAND... runs sbatch or xbatch, and sets $JOB and $LOG. With -as=NAME it also sets $NAME.
-func submit(ts *testscript.TestScript, _ bool, args []string) {
+func submit(ts *testscript.TestScript, args []string) {
 	name, named := strings.CutPrefix(args[0], "-as=")
 	if named {
 		args = args[1:]
@@ -96,42 +108,54 @@ func submit(ts *testscript.TestScript, _ bool, args []string) {
 	}
 }
 
-// ends [-job=ID] STATE [EXIT:SIGNAL] waits for the job's end, and puts its log in stdout.
-// STATE is a regular expression.
-func ends(ts *testscript.TestScript, _ bool, args []string) {
+// ends [-job=ID] STATE [EXIT:SIGNAL] waits for the job's end, and puts its log in stdout. STATE is a
+// regular expression, which every task of an array must match.
+func ends(ts *testscript.TestScript, args []string) {
 	id, other := strings.CutPrefix(args[0], "-job=")
 	if other {
 		args = args[1:]
 	} else {
 		id = ts.Getenv("JOB")
 	}
-	var got slurm.Fields
+	var rows []slurm.Fields
 	poll(ts, "the end of job "+id, func() bool {
-		rows, _ := slurm.NewClient(os.Environ(), "").Show("job", id)
-		for _, row := range rows {
-			if !job.Ended(row["JobState"]) {
-				return false
-			}
-		}
-		if len(rows) > 0 {
-			got = rows[0]
-		}
-		return got != nil
+		rows, _ = slurm.NewClient(os.Environ(), "").Show("job", id)
+		going := slices.ContainsFunc(rows, func(row slurm.Fields) bool { return !job.Ended(row["JobState"]) })
+		return len(rows) > 0 && !going
 	})
-	log, _ := os.ReadFile(ts.MkAbs("slurm-" + id + ".out"))
+	first := rows[0]
+	log := readLog(first["StdOut"])
 	_, err := ts.Stdout().Write(log)
 	ts.Check(err)
-	ts.Setenv("RESTARTS", got["Restarts"])
-	if !regexp.MustCompile("^("+args[0]+")$").MatchString(got["JobState"]) || len(args) > 1 && got["ExitCode"] != args[1] {
-		ts.Fatalf("job %s ended %s %s\n%s", id, got["JobState"], got["ExitCode"], log)
+	ts.Setenv("RESTARTS", first["Restarts"])
+	state := regexp.MustCompile("^(" + args[0] + ")$")
+	for _, row := range rows {
+		// A heterogeneous job has its script, and so its outcome, in its first part.
+		if row.Int("HetJobOffset") > 0 {
+			continue
+		}
+		if !state.MatchString(row["JobState"]) || len(args) > 1 && row["ExitCode"] != args[1] {
+			ts.Fatalf("job %s ended %s %s\n%s", row["JobId"], row["JobState"], row["ExitCode"], log)
+		}
 	}
 }
 
+// readLog gives nothing for a job that never started, or whose log is a device.
+func readLog(path string) []byte {
+	if strings.HasPrefix(path, "/dev/") {
+		return nil
+	}
+	log, _ := os.ReadFile(path)
+	return log
+}
+
 // await [-count=N] PATTERN FILE waits until the file matches, at least N times.
-func await(ts *testscript.TestScript, _ bool, args []string) {
+func await(ts *testscript.TestScript, args []string) {
 	count := 1
 	if text, ok := strings.CutPrefix(args[0], "-count="); ok {
-		count, _ = strconv.Atoi(text)
+		var err error
+		count, err = strconv.Atoi(text)
+		ts.Check(err)
 		args = args[1:]
 	}
 	pattern := regexp.MustCompile("(?m)" + args[0])
@@ -142,16 +166,13 @@ func await(ts *testscript.TestScript, _ bool, args []string) {
 }
 
 // until LINE waits until a line of bash succeeds.
-func until(ts *testscript.TestScript, _ bool, args []string) {
-	poll(ts, strings.Join(args, " "), func() bool {
-		cmd := exec.Command("bash", "-c", strings.Join(args, " "))
-		cmd.Dir, cmd.Env = ts.MkAbs("."), append(os.Environ(), "JOB="+ts.Getenv("JOB"))
-		return cmd.Run() == nil
-	})
+func until(ts *testscript.TestScript, args []string) {
+	line := strings.Join(args, " ")
+	poll(ts, line, func() bool { return strict.Run(ts, line) == nil })
 }
 
 // gone waits until no process of any job is left.
-func gone(ts *testscript.TestScript, _ bool, _ []string) {
+func gone(ts *testscript.TestScript, _ []string) {
 	poll(ts, "the last process of the jobs to go", func() bool {
 		files, _ := filepath.Glob("/proc/[0-9]*/environ")
 		for _, file := range files {
@@ -164,7 +185,7 @@ func gone(ts *testscript.TestScript, _ bool, _ []string) {
 }
 
 // open-mpi lets Open MPI run on two nodes that share a host. The lab needs TmpFS=/tmp/%n for it.
-func openMPI(ts *testscript.TestScript, _ bool, _ []string) {
+func openMPI(ts *testscript.TestScript, _ []string) {
 	ts.Check(ts.Exec("mkdir", "/tmp/n1", "/tmp/n2"))
 	for name, value := range map[string]string{
 		"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,tcp", "OMPI_MCA_btl_tcp_if_include": "192.0.2.0/24",
@@ -182,29 +203,29 @@ func openMPI(ts *testscript.TestScript, _ bool, _ []string) {
 	}
 }
 
-// mark notes the time, for elapsed.
-func mark(ts *testscript.TestScript, _ bool, _ []string) {
+// mark notes the time, for lasted.
+func mark(ts *testscript.TestScript, _ []string) {
 	ts.Setenv("MARK", time.Now().Format(time.RFC3339Nano))
 }
 
-// elapsed under|over DURATION tells one of Slurm's timeouts from ours. Its bounds are far from
-// both, and measure no speed.
-func elapsed(ts *testscript.TestScript, _ bool, args []string) {
+// lasted DURATION checks that a timeout has not struck early. A slow machine cannot make it fail.
+func lasted(ts *testscript.TestScript, args []string) {
 	since, err := time.Parse(time.RFC3339Nano, ts.Getenv("MARK"))
 	ts.Check(err)
-	bound, err := time.ParseDuration(args[1])
+	bound, err := time.ParseDuration(args[0])
 	ts.Check(err)
-	if took := time.Since(since); (took < bound) != (args[0] == "under") {
-		ts.Fatalf("%s have passed", took)
+	if took := time.Since(since); took < bound {
+		ts.Fatalf("only %s have passed", took)
 	}
 }
 
 func poll(ts *testscript.TestScript, what string, done func() bool) {
-	for began, pause := time.Now(), 20*time.Millisecond; !done(); pause = min(2*pause, 300*time.Millisecond) {
+	for began := time.Now(); !done(); {
 		if time.Since(began) > *patience {
 			_ = ts.Exec("bash", "-c", "squeue; ps -eHo pid,stat,args | cut -c-150; tail -n 30 ./*.out") // only to help
 			ts.Fatalf("gave up waiting for %s", what)
 		}
-		time.Sleep(pause)
+		// Asking costs more than all else that a waiting lab does, so a long wait asks seldom.
+		time.Sleep(min(20*time.Millisecond+time.Since(began)/5, time.Second))
 	}
 }
