@@ -100,6 +100,8 @@ lint: $(TOOLS)/golangci-lint
 	go vet ./...
 	$(TOOLS)/golangci-lint run
 	git ls-files -z | xargs -0 grep -lE '^#!/.*(/| )(ba)?sh$$|^# shellcheck shell=' | grep -vE '\.(txt|txtar|md|go)$$' | xargs shellcheck
+	tests/lab/set-up ruff $(TOOLS)/ruff
+	{ git ls-files '*.py'; git grep -nE '^#!/.*python' | grep -E '^[^:]+:1:' | cut -d: -f1; } | xargs $(TOOLS)/ruff/bin/ruff check --no-cache --quiet
 
 manual:
 	go test ./internal/dev/manual ./internal/node/lifecycle -run 'Current|ThePage' -update
