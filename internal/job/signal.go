@@ -48,3 +48,6 @@ const (
 	FirstOwn syscall.Signal = 60
 	LastOwn  syscall.Signal = 63
 )
+
+// IsOwn reports whether sig is one of those, which would kill a program.
+func IsOwn(sig syscall.Signal) bool { return FirstOwn <= sig && sig <= LastOwn }

@@ -40,13 +40,16 @@ func (f faulty) step(e lifecycle.Event) []lifecycle.Action {
 	return f.task.step(e)
 }
 
+// earlySignals reach a guard before its task exists.
+var earlySignals = map[string]syscall.Signal{"early": syscall.SIGUSR1, "early-save": lifecycle.Save}
+
 func TestMain(m *testing.M) {
 	if Invoked() {
 		p := plan.Plan{Settings: settings.Default()}
-		p.Site.SignalsAll = os.Args[2] == "early"
+		p.Site.SignalsAll = earlySignals[os.Args[2]] != 0
 		t := &task{loop: newLoop(p, linux.Origin{}), argv: os.Args[3:], state: lifecycle.NewTask(p, lifecycle.Where{}, lifecycle.Memory{})}
-		if os.Args[2] == "early" {
-			linux.Send(os.Getpid(), syscall.SIGUSR1)
+		if earlySignals[os.Args[2]] != 0 {
+			linux.Send(os.Getpid(), earlySignals[os.Args[2]])
 			linux.Exit(t.run(t))
 		}
 		linux.Exit(t.run(faulty{t, os.Args[2]}))
@@ -60,6 +63,14 @@ func TestASignalBeforeTheTaskExistsReachesIt(t *testing.T) {
 	cmd.Args = []string{"xguard", "task", "early", "/bin/sleep", "60"}
 	out, err := cmd.CombinedOutput()
 	if err == nil || cmd.ProcessState.Sys().(syscall.WaitStatus).Signal() != syscall.SIGUSR1 {
+		t.Errorf("%v, %s", err, out)
+	}
+}
+
+func TestAnEarlyOrderIsKeptFromTheTask(t *testing.T) {
+	cmd := exec.Command("/proc/self/exe")
+	cmd.Args = []string{"xguard", "task", "early-save", "/bin/sleep", "0.2"}
+	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Errorf("%v, %s", err, out)
 	}
 }

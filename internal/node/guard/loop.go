@@ -251,7 +251,7 @@ func (l *loop) safely(f func()) {
 func (l *loop) passOn(e lifecycle.Event) {
 	switch e := e.(type) {
 	case lifecycle.Signalled:
-		if e.Signal < job.FirstOwn || e.Signal > job.LastOwn {
+		if !job.IsOwn(e.Signal) {
 			l.forward(lifecycle.Forward{Signal: e.Signal, Group: e.Everyone})
 		}
 	case lifecycle.Ended:

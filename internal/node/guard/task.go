@@ -136,7 +136,9 @@ func (t *task) launch() {
 // catchUp gives the new task the signals that Slurm has sent to every process before it was one.
 func (t *task) catchUp() {
 	for _, sig := range t.caught.Drain() {
-		linux.Send(t.child.PID, sig)
+		if !job.IsOwn(sig) {
+			linux.Send(t.child.PID, sig)
+		}
 		t.emit(t.signalled(sig))
 	}
 }
