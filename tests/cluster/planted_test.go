@@ -11,13 +11,12 @@ import (
 // These scenarios call no command of Slurm's, and so need no lab.
 func TestEveryCommandCounts(t *testing.T) {
 	const (
-		passes  = "PASS"
-		fails   = "unexpected outcome"
-		refused = "a line of its own"
+		passes = "PASS"
+		fails  = "unexpected outcome"
 	)
 	for _, c := range []struct{ scenario, want string }{
-		{`sh 'true; true | true; x=$(true); true && true'`, passes},
-		{`sh 'if ! false && true; then false || true; fi'`, passes},
+		{`sh 'true; true | true; x=$(true)'`, passes},
+		{`sh 'if false; then false; fi'`, passes},
 		{`sh 'x=$(false) || true; (false) || true; ! false'`, passes},
 		{`! sh 'false'`, passes},
 		{"until 'echo try >>tries; [ $(wc -l <tries) = 2 ]; true'\ngrep -count=2 try tries", passes},
@@ -31,10 +30,10 @@ func TestEveryCommandCounts(t *testing.T) {
 		{`sh '! true'`, fails},
 		{`! sh 'true'`, fails},
 
-		{`sh 'false && true; true'`, refused},
-		{`sh '! true; true'`, refused},
-		{`sh 'for word in false true; do $word && true; done'`, refused},
-		{`until 'false && true; true'`, refused},
+		{`sh 'false && true; true'`, "before &&"},
+		{`until '{ false; true; } && true'`, "before &&"},
+		{`sh '! true; true'`, "put it last"},
+		{`sh 'for word in true false; do ! $word; done'`, "put it last"},
 		{`sh 'false & wait'`, "is lost"},
 		{`! sh 'false; true'`, "takes one command"},
 		{`! until true`, "cannot be negated"},

@@ -33,48 +33,28 @@ func parse(line string) (*syntax.File, error) {
 	return syntax.NewParser().Parse(strings.NewReader(line), "the line")
 }
 
-// overlooked finds the forms whose failure -e passes over. Those count only where their status is
-// the line's, or is tested.
+// overlooked finds the forms whose failure -e passes over.
 func overlooked(line string) error {
 	file, err := parse(line)
 	if err != nil {
 		return err
 	}
-	counted := map[*syntax.Stmt]bool{}
-	countLast := func(list []*syntax.Stmt) {
-		if len(list) > 0 {
-			counted[list[len(list)-1]] = true
-		}
-	}
 	for node := range syntax.Preorder(file) {
-		switch node := node.(type) {
-		case *syntax.File:
-			countLast(node.Stmts)
-		case *syntax.IfClause:
-			countLast(node.Cond)
-		case *syntax.WhileClause:
-			countLast(node.Cond)
-		case *syntax.BinaryCmd:
-			counted[node.X] = isAndOr(node)
-		case *syntax.Stmt:
-			if node.Background {
-				return errors.New("the status of a command with & is lost: use exec with &")
-			}
-			if escapesErrexit(node) && !counted[node] {
-				return errors.New("bash goes on after a failed ! or &&: give it a line of its own")
-			}
+		stmt, ok := node.(*syntax.Stmt)
+		if !ok {
+			continue
+		}
+		list, _ := stmt.Cmd.(*syntax.BinaryCmd)
+		switch {
+		case stmt.Background:
+			return errors.New("the status of a command with & is lost: use exec with &")
+		case stmt.Negated && stmt != file.Stmts[len(file.Stmts)-1]:
+			return errors.New("bash goes on after a ! that fails: put it last, or on a line of its own")
+		case list != nil && list.Op == syntax.AndStmt:
+			return errors.New("bash overlooks a failure before &&: write ; in its place")
 		}
 	}
 	return nil
-}
-
-func isAndOr(cmd *syntax.BinaryCmd) bool {
-	return cmd.Op == syntax.AndStmt || cmd.Op == syntax.OrStmt
-}
-
-func escapesErrexit(stmt *syntax.Stmt) bool {
-	list, ok := stmt.Cmd.(*syntax.BinaryCmd)
-	return stmt.Negated || ok && list.Op == syntax.AndStmt
 }
 
 // isOneCommand guards `! sh`, which the failure of any command would satisfy.
