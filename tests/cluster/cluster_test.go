@@ -15,6 +15,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -80,6 +81,9 @@ func prepare(t *testing.T) string {
 	output(t, "cp", "-r", *dir, "programs", "../lab", "../../examples", top)
 	output(t, "cp", self, top+"/cluster.test")
 	output(t, "./prepare", *dir, top)
+	if slices.ContainsFunc(chosenScenarios(t, top), func(s scenario) bool { return slices.Contains(s.needs, "history") }) {
+		output(t, "./prepare", "releases", top)
+	}
 	output(t, "chmod", "-R", "u+w,go=rX", top)
 	return top
 }
