@@ -21,8 +21,9 @@ import (
 
 func play(t *testing.T, file string) {
 	top := filepath.Dir(filepath.Dir(file))
+	// The deadline must come before the 600 s that scenarios take for never.
 	testscript.Run(t, testscript.Params{
-		Files: []string{file}, WorkdirRoot: os.Getenv("HOME"), Deadline: time.Now().Add(*patience * 2),
+		Files: []string{file}, WorkdirRoot: os.Getenv("HOME"), Deadline: time.Now().Add(*patience * 3 / 2),
 		Setup: func(env *testscript.Env) error {
 			for _, name := range []string{"SLURM_CONF", "LAB", "USER"} {
 				env.Setenv(name, os.Getenv(name))
@@ -124,7 +125,7 @@ func ends(ts *testscript.TestScript, args []string) {
 		return len(rows) > 0 && !going
 	})
 	first := rows[0]
-	log := readLog(first["StdOut"])
+	log := readLog(ts, first)
 	_, err := ts.Stdout().Write(log)
 	ts.Check(err)
 	ts.Setenv("RESTARTS", first["Restarts"])
@@ -141,11 +142,12 @@ func ends(ts *testscript.TestScript, args []string) {
 }
 
 // readLog gives nothing for a job that never started, or whose log is a device.
-func readLog(path string) []byte {
-	if strings.HasPrefix(path, "/dev/") {
+func readLog(ts *testscript.TestScript, row slurm.Fields) []byte {
+	if row.Text("NodeList") == "" || strings.HasPrefix(row["StdOut"], "/dev/") {
 		return nil
 	}
-	log, _ := os.ReadFile(path)
+	log, err := os.ReadFile(row["StdOut"])
+	ts.Check(err)
 	return log
 }
 
