@@ -60,8 +60,9 @@ packages:
 roots:
 	for name in forky trixie old-bash; do tests/lab/set-up root $$name $(CACHE) || exit; done
 
+# Some of these run what make has built, which Go's cache of results does not follow.
 test-unit:
-	go test -race $(TESTFLAGS) $$(go list ./... | grep -v /tests/cluster)
+	go test -race -count=1 $(TESTFLAGS) $$(go list ./... | grep -v /tests/cluster)
 
 # The fuzzers, on the same changed seeds every time.
 test-mutations:
