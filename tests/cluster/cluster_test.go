@@ -78,7 +78,7 @@ func prepare(t *testing.T) string {
 		t.Fatal(err)
 	}
 	output(t, "../../install.sh", "--prefix", top+"/prefix")
-	output(t, "cp", "-r", *dir, "programs", "../lab", "../../examples", top)
+	output(t, "cp", "-r", *dir, "programs", "twins", "../lab", "../../examples", top)
 	output(t, "cp", self, top+"/cluster.test")
 	output(t, "./prepare", *dir, top)
 	if slices.ContainsFunc(chosenScenarios(t, top), func(s scenario) bool { return slices.Contains(s.needs, "history") }) {

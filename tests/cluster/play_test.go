@@ -46,6 +46,7 @@ func play(t *testing.T, file string) {
 			"mark":     positive(mark),
 			"lasted":   positive(lasted),
 			"open-mpi": positive(openMPI),
+			"twins":    positive(twins),
 		},
 	})
 }
