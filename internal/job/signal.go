@@ -45,7 +45,7 @@ func (s SignalSet) All() iter.Seq[syscall.Signal] {
 
 // The signals that the guards of a job send each other lie in this range.
 const (
-	FirstOwn syscall.Signal = 60
+	FirstOwn syscall.Signal = 58
 	LastOwn  syscall.Signal = 63
 )
 

@@ -14,9 +14,13 @@ type Site struct {
 	KillsStep bool
 	// MPI is the default for srun --mpi.
 	MPI string
+	// CountsAddresses means that Slurm kills a job for its address space, of which a guard takes over a gigabyte.
+	CountsAddresses bool
 	// FiltersOptions means that a cli_filter plugin may change options after we have read them.
-	// Only the login node needs it, so no plan carries it.
+	// Only the login node needs this and the next, so no plan carries them.
 	FiltersOptions bool
+	// AppendsLogs is JobFileAppend.
+	AppendsLogs bool
 }
 
 // StopTime is the longest that programs can be given from TERM to our KILL. Slurm allows five

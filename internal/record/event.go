@@ -37,6 +37,8 @@ const (
 	Unhealthy    Kind = "health"        // health-command failed
 	NoResume     Kind = "no-resume"     // a program that was asked to save would start again from nothing
 	MadeFile     Kind = "stop-file"     // a guard made a file that asks a program to save
+	CutShort     Kind = "cut"           // files that a shell had opened for commands which did not finish
+	Doubtful     Kind = "doubt"         // other files that those may have left unfinished
 	Peak         Kind = "peak"          // the memory that the job has used on one of its other nodes
 	Ended        Kind = "end"           // an attempt that had another event, or a summary, has ended
 	Noted        Kind = "note"          // anything else
@@ -139,6 +141,8 @@ type Event struct {
 	// File is set for MadeFile, and Work for Requeued at a time limit or the script's request.
 	File *StopFile `json:"file,omitempty"`
 	Work *Work     `json:"work,omitempty"`
+	// Cut is set for CutShort.
+	Cut []CutFile `json:"cut,omitempty"`
 	// Deadline is when the time limit would have struck, for Ended.
 	Deadline time.Time    `json:"deadline,omitzero"`
 	Usage    *usage.Usage `json:"usage,omitempty"`
@@ -155,6 +159,12 @@ type StopFile struct {
 	Dir      string    `json:"dir"`
 	Name     string    `json:"name"`
 	Modified time.Time `json:"modified"`
+}
+
+// CutFile is a file that the next attempt moves aside.
+type CutFile struct {
+	Path  string `json:"path"`
+	Inode uint64 `json:"inode,string"`
 }
 
 // Work is what the next attempt needs in order to tell whether it has got further than this one.

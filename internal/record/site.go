@@ -53,7 +53,7 @@ func lastNumber(text string) int {
 // ForSite returns the copy that a site gets. It holds no text from the job.
 func (e Event) ForSite(a Allocation, address string) Event {
 	e.Version, e.Job, e.Allocation = Version, address, &a
-	e.Text, e.Details, e.Asked, e.Command, e.File, e.Work = "", nil, nil, "", nil, nil
+	e.Text, e.Details, e.Asked, e.Command, e.File, e.Work, e.Cut = "", nil, nil, "", nil, nil, nil
 	return e
 }
 

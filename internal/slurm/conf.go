@@ -22,13 +22,15 @@ func ReadSite(env job.Env, slurmDir string) job.Site {
 	}
 	tracking := conf["proctracktype"]
 	return job.Site{
-		KillWait:       time.Duration(conf.Int("killwait")) * time.Second,
-		TracksGroups:   strings.HasSuffix(tracking, "pgid"),
-		SignalsAll:     strings.HasSuffix(tracking, "pgid") || strings.HasSuffix(tracking, "linuxproc") || conf.Has("signalchildrenprocesses", "yes"),
-		TestExec:       conf.Has("launchparameters", "test_exec"),
-		KillsStep:      conf.Has("taskpluginparam", "OOMKillStep"),
-		MPI:            conf["mpidefault"],
-		FiltersOptions: conf["clifilterplugins"] != "",
+		KillWait:        time.Duration(conf.Int("killwait")) * time.Second,
+		TracksGroups:    strings.HasSuffix(tracking, "pgid"),
+		SignalsAll:      strings.HasSuffix(tracking, "pgid") || strings.HasSuffix(tracking, "linuxproc") || conf.Has("signalchildrenprocesses", "yes"),
+		TestExec:        conf.Has("launchparameters", "test_exec"),
+		KillsStep:       conf.Has("taskpluginparam", "OOMKillStep"),
+		MPI:             conf["mpidefault"],
+		CountsAddresses: conf.Int("vsizefactor") > 0 && conf.Has("jobacctgatherparams", "OverMemoryKill"),
+		AppendsLogs:     conf.Int("jobfileappend") > 0 || conf.Has("jobfileappend", "yes"),
+		FiltersOptions:  conf["clifilterplugins"] != "",
 	}
 }
 
@@ -50,7 +52,10 @@ func findConf(env job.Env, slurmDir string) string {
 	return ""
 }
 
-var wanted = []string{"include", "killwait", "proctracktype", "signalchildrenprocesses", "launchparameters", "taskpluginparam", "clifilterplugins", "mpidefault"}
+var wanted = []string{
+	"include", "killwait", "proctracktype", "signalchildrenprocesses", "launchparameters", "taskpluginparam", "clifilterplugins",
+	"mpidefault", "vsizefactor", "jobacctgatherparams", "jobfileappend",
+}
 
 func (f Fields) read(path string, depth int) {
 	file, err := os.Open(path)

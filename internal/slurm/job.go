@@ -85,6 +85,16 @@ func (c Client) RanOutOfMemory(address string) bool {
 	return slices.ContainsFunc(c.derivedCodes(address), func(code string) bool { return code == "0:125" || code == "253" })
 }
 
+// TaskRanOutOfMemory reports whether srun says in a part of a log that a task has ended after a kill.
+func TaskRanOutOfMemory(log string) bool {
+	for line := range strings.Lines(log) {
+		if strings.HasPrefix(line, "srun: error: ") && strings.HasSuffix(line, ": Out Of Memory\n") {
+			return true
+		}
+	}
+	return false
+}
+
 // StepsOutOfMemory finds the steps of a job whose kills slurmstepd has reported in a part of its log.
 func StepsOutOfMemory(log, jobID string) (steps []string) {
 	for line := range strings.Lines(log) {
