@@ -18,12 +18,13 @@ linters:
             - "**/internal/{job,plan,record,settings,shell,survey,usage}/*.go"
             - "**/internal/settings/xflag/*.go"
             - "**/internal/slurm/options/*.go"
-            - "**/internal/node/{lifecycle,proctree}/*.go"
+            - "**/internal/node/{lifecycle,oom,proctree}/*.go"
             - "**/{rewrite,templates}/*.go"
             - "!$test"
           list-mode: lax
           allow:
             - xbatch/internal/job
+            - xbatch/internal/node/oom
             - xbatch/internal/node/proctree
             - xbatch/internal/plan
             - xbatch/internal/record$

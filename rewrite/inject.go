@@ -1,8 +1,10 @@
 package rewrite
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"xbatch/internal/plan"
@@ -45,9 +47,13 @@ func Inject(r Request, p plan.Plan, defaults options.Flags) (options.Flags, plan
 	if p.Requeues() || p.HealthCommand != "" {
 		add("requeue", "")
 	}
-	restarts := p.Requeues() || p.OnPreempt != settings.Stop
-	if restarts && !p.Job.NoRequeue || logsAreItsOwn(given) && !p.Site.FiltersOptions {
-		p.Job.OurOpenMode = add("open-mode", "append")
+	if p.Acts() && !given.Covers("open-mode") && !p.Site.AppendsLogs {
+		p.Job.OutputLog, p.Job.ErrorLog = kindOf(given.Value("output"), given), kindOf(cmp.Or(given.Value("error"), given.Value("output")), given)
+		// A node that fails leaves no time to keep a log, so the guard must find it at the next start.
+		areItsOwn := p.Job.OutputLog == plan.OwnLog && p.Job.ErrorLog == plan.OwnLog && !p.Site.FiltersOptions
+		if p.Returns() && !p.Job.NoRequeue || areItsOwn {
+			p.Job.OurOpenMode = add("open-mode", "append")
+		}
 	}
 	if r.wrapped { // sbatch reads no directives in the text of --wrap, which becomes a file
 		flags = append(flags, options.Flag{Name: "ignore-pbs"})
@@ -59,16 +65,30 @@ func warning(p plan.Plan, given options.Flags) time.Duration {
 	return min(max(p.Warning(options.TimeLimit(given.Value("time"))), time.Second), longestWarning)
 }
 
-// logsAreItsOwn reports whether the logs are named after the job, so that appending to them can
-// only keep an earlier attempt.
-func logsAreItsOwn(given options.Flags) bool {
-	for _, stream := range []string{"output", "error"} {
-		name := given.Value(stream)
-		own := options.PatternUses(name, "jJ") ||
-			options.PatternUses(name, "A") && (!given.Has("array") || options.PatternUses(name, "a"))
-		if name != "" && name != "/dev/null" && !own {
-			return false
+// kindOf judges a log by its name, which is "" for Slurm's default.
+func kindOf(name string, given options.Flags) plan.Log {
+	isArray := given.Has("array")
+	switch {
+	case name == "" || name == "/dev/null" || options.PatternUses(name, "jJ"):
+		return plan.OwnLog
+	case isArray && !options.PatternUses(name, "a"):
+		return plan.Theirs
+	case options.PatternUses(name, "A"):
+		return plan.OwnLog
+	}
+	return plan.FixedLog
+}
+
+// logsToEmpty lists the descriptors that a launcher without a guard must empty, as Slurm would have, in a
+// first attempt and in a later one.
+func logsToEmpty(p plan.Plan) (first, later []string) {
+	for i, kind := range []plan.Log{p.Job.OutputLog, p.Job.ErrorLog} {
+		if p.Job.OurOpenMode && kind == plan.FixedLog {
+			first = append(first, strconv.Itoa(i+1))
+		}
+		if p.Job.OurOpenMode && kind != plan.Theirs && !p.Resumes() {
+			later = append(later, strconv.Itoa(i+1))
 		}
 	}
-	return true
+	return first, later
 }

@@ -58,7 +58,9 @@ func launcher(r Request, p plan.Plan) string {
 	if p.Job.OurOpenMode {
 		unset = append(unset, "SLURM_OPEN_MODE")
 	}
-	return locateGuard(p, unset) + "_xb_interpreter=(" + shell.Join(shell.Interpreter(r.Script)) + ")\n" + templates.Batch()
+	first, later := logsToEmpty(p)
+	logs := "_xb_logs=(" + shell.Join([]string{strings.Join(first, " "), strings.Join(later, " ")}) + ")\n"
+	return locateGuard(p, unset) + logs + "_xb_interpreter=(" + shell.Join(shell.Interpreter(r.Script)) + ")\n" + templates.Batch()
 }
 
 func locateGuard(p plan.Plan, unset []string) string {

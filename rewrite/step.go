@@ -120,6 +120,7 @@ func Tasks(line options.Line, p plan.Plan, defaults options.Flags, env options.E
 		} else {
 			step.Args = slices.Concat(step.Args, added.Words(), line.Args[c.Start:c.Operand])
 		}
+		step.Args = append(step.Args, withoutPreload(slices.Concat(fromEnv, added, c.Flags), p)...)
 		if len(command) > 0 {
 			step.Args = slices.Concat(step.Args, []string{templates.Bash, "-p", "-c", taskCode, "xbatch"}, command)
 		}
@@ -131,6 +132,17 @@ func Tasks(line options.Line, p plan.Plan, defaults options.Flags, env options.E
 	launcher := locateGuard(p, unset) + templates.Assign("token", p.Step.Token) + templates.Task()
 	step.Env = []string{plan.LauncherVariable + "=" + launcher, plan.TaskVariable + "=" + p.Pack()}
 	return step
+}
+
+// withoutPreload returns an --export that takes the place of one with LD_PRELOAD. That library is meant for
+// the program, and may need its symbols, so the guard gives the variable its name back.
+func withoutPreload(given options.Flags, p plan.Plan) []string {
+	const name = ",LD_PRELOAD="
+	list := "," + given.Value("export")
+	if !strings.Contains(list, name) || p.Install.Format < 3 {
+		return nil
+	}
+	return []string{"--export=" + strings.ReplaceAll(list, name, ","+plan.PreloadVariable+"=")[1:]}
 }
 
 // namesStep reports whether to pass --job-name, without which the step would be called bash.

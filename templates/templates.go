@@ -21,6 +21,8 @@ var (
 	task string
 	//go:embed shim.bash
 	shim string
+	//go:embed forward.bash
+	forward string
 	//go:embed visit.bash
 	visit string
 )
@@ -43,6 +45,9 @@ func Visit() string { return code(guard + visit) }
 
 // Shim is the script that a job finds as srun, scontrol and squeue.
 func Shim() string { return "#!" + Bash + " -p\n" + code(guard+shim) }
+
+// Forward is the script that a job finds as Slurm's other commands.
+func Forward() string { return "#!" + Bash + " -p\n" + code(forward) }
 
 // Path is shell code that puts _xb_bin on PATH, and names the process after _xb_name.
 //

@@ -16,6 +16,10 @@ const (
 	LauncherVariable = "SLURM_XBATCH_LAUNCHER"
 	// SubmissionVariable tells a job from an earlier one with its id. The script is the same for both.
 	SubmissionVariable = "SLURM_XBATCH_SUBMISSION"
+	// SlurmDirVariable is where the scripts beside a job's srun look once PATH has lost Slurm.
+	SlurmDirVariable = "XBATCH_SLURM_DIR"
+	// PreloadVariable holds the LD_PRELOAD of srun --export, which is meant for the program alone.
+	PreloadVariable = "SLURM_XBATCH_PRELOAD"
 )
 
 // The variables that a job may read.
@@ -25,13 +29,14 @@ const (
 )
 
 // Format is that of the scripts which this release generates.
-const Format = 2
+const Format = 3
 
 // Plan is the settings, and the facts that a guard cannot find out by itself.
 type Plan struct {
 	settings.Settings
 	Install Install
 	Job     Job
+	Script  Script
 	Site    job.Site
 	Step    Step
 }
@@ -59,6 +64,7 @@ type Job struct {
 	OwnStall bool
 	// OurWarning and OurOpenMode say that we injected --signal and --open-mode.
 	OurWarning, OurOpenMode bool
+	OutputLog, ErrorLog     Log
 	OwnSignal               syscall.Signal // the user's --signal, or 0
 	SrunFlags               string         // the policy's, quoted for a shell
 	Options                 string         // XBATCH_OPTIONS at submission, which Settings reflect
@@ -73,6 +79,18 @@ type Job struct {
 	// KilledBefore means that an earlier attempt may have run out of memory, which Slurm remembers.
 	KilledBefore bool
 }
+
+// Log says whose a job's log is to look after.
+type Log string
+
+// The kinds of log.
+const (
+	// Theirs is one that several tasks share, or whose open mode the user or the site has chosen.
+	Theirs Log = ""
+	// OwnLog is named after the job, and FixedLog may have been an earlier job's.
+	OwnLog   Log = "own"
+	FixedLog Log = "fixed"
+)
 
 // Step is what the tasks of one step need to know.
 type Step struct {

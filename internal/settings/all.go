@@ -21,8 +21,8 @@ var All = []Setting{
 	},
 	{
 		Name: "on-oom",
-		Help: "What follows an out-of-memory kill. abort ends the job with 137, after the script's EXIT trap. warn only logs it. retry requeues the job with twice the memory.",
-		Bind: func(s *Settings) Value { return oneOf(&s.OnOOM, Abort, Warn, Retry) },
+		Help: "What follows an out-of-memory kill. auto stops the script with 137, after its EXIT trap, unless it tests the status or a program outlives the kill. abort ends the job at any kill. warn only logs it. retry lets other work finish, and requeues the job with twice the memory.",
+		Bind: func(s *Settings) Value { return oneOf(&s.OnOOM, Auto, Abort, Warn, Retry) },
 	},
 	{
 		Name: "max-mem",
@@ -31,8 +31,14 @@ var All = []Setting{
 	},
 	{
 		Name: "supervisors",
-		Help: "Programs that handle the death of a child, by name or command line. While one runs in the step where a kill happened, the kill is only logged. An on-oom that is not from a policy file wins.",
+		Help: "Programs that handle the death of a child, by name or command line. While one runs in the step where a kill happened, auto does not end the job for many kills or for idleness, and an abort or retry from a policy file only logs the kill.",
 		Bind: func(s *Settings) Value { return patterns{&s.Supervisors} },
+	},
+	{
+		Name:    "scratch",
+		Help:    "Words by which a script names a place that does not outlast the job. Under on-oom=auto, a script that has one and also copies files outside a trap goes on after a kill.",
+		Bind:    func(s *Settings) Value { return patterns{&s.Scratch} },
+		JobOnly: true,
 	},
 	{
 		Name: "on-timeout",
@@ -90,7 +96,7 @@ var All = []Setting{
 	},
 	{
 		Name:    "on-stall",
-		Help:    "What follows the report of a stall. abort ends the job with 124, after the script's EXIT trap. warn lets it go on. requeue tries it again, without the suspect node.",
+		Help:    "What follows the report of a stall. abort ends the job with 124, after the script's EXIT trap. warn lets it go on. requeue tries it again, without the suspect node. If stall-timeout comes from a policy file, the default is warn.",
 		Bind:    func(s *Settings) Value { return oneOf(&s.OnStall, Abort, Warn, Requeue) },
 		JobOnly: true,
 	},
@@ -136,7 +142,7 @@ var All = []Setting{
 	},
 	{
 		Name: "stop-timeout",
-		Help: "The time from the final TERM to the guard's KILL. auto is 3s after an out-of-memory kill, 5s for a requeue after the programs have saved and ended, and otherwise KillWait less 2s.",
+		Help: "The time from the final TERM to the guard's KILL. With auto, the KILL is Slurm's when Slurm ends the job. When the guard does, it comes after 3s for an out-of-memory kill, 5s once the programs have saved and ended, and otherwise KillWait less 2s.",
 		Bind: func(s *Settings) Value { return duration{&s.StopTimeout, "auto"} },
 	},
 	{
@@ -171,7 +177,7 @@ var All = []Setting{
 	},
 	{
 		Name: "shell-traps",
-		Help: "Whether shells get the gate, which stops them before their next command. With false nothing is preloaded, and a command may start before the job is stopped.",
+		Help: "Whether shells get the gate, which stops them before their next command. With false nothing is preloaded. A script then goes on after a kill under on-oom=auto, and a command may start before any other stop.",
 		Bind: func(s *Settings) Value { return Switch(&s.ShellTraps) },
 	},
 	{
@@ -182,7 +188,7 @@ var All = []Setting{
 	},
 	{
 		Name: "daemon-commands",
-		Help: "The command lines of steps that are daemons, without the program's directory.",
+		Help: "The command lines of steps that are daemons, without the program's directory. One that ends in \"beside FILE\" counts only if that directory holds the file.",
 		Bind: func(s *Settings) Value { return patterns{&s.DaemonCommands} },
 	},
 	{
@@ -202,7 +208,7 @@ var All = []Setting{
 	},
 	{
 		Name: "launchers",
-		Help: "Programs that only start others. The checkpoint signal goes past them, as it does past shells.",
+		Help: "Programs that only start others. The checkpoint signal goes past them, as it does past shells. Those with a plain name hand the gate on to their shells.",
 		Bind: func(s *Settings) Value { return patterns{&s.Launchers} },
 	},
 	{
@@ -217,7 +223,7 @@ var All = []Setting{
 	},
 	{
 		Name: "filters",
-		Help: "Programs that get no TERM while they read a pipe, so that they pass on the last words of what writes it.",
+		Help: "Programs that get no TERM while they read a pipe, so that they pass on the last words of what writes it. They are killed once that has gone.",
 		Bind: func(s *Settings) Value { return patterns{&s.Filters} },
 	},
 }

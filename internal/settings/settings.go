@@ -24,6 +24,7 @@ type Reaction string
 
 // The values of the settings whose names start with on-.
 const (
+	Auto       Reaction = "auto"
 	Abort      Reaction = "abort"
 	Warn       Reaction = "warn"
 	Retry      Reaction = "retry"
@@ -46,8 +47,8 @@ const (
 // Syslog is the report-to that is no directory.
 const Syslog = "syslog"
 
-// Auto is the stop-timeout that depends on why the job is stopped.
-const Auto time.Duration = 0
+// AutoTimeout is the stop-timeout that depends on why the job is stopped.
+const AutoTimeout time.Duration = 0
 
 // Settings is a value for every setting. See All for their meaning.
 type Settings struct {
@@ -55,6 +56,7 @@ type Settings struct {
 	OnOOM             Reaction
 	MaxMem            Megabytes
 	Supervisors       shell.Patterns
+	Scratch           shell.Patterns
 	OnTimeout         Reaction
 	MaxTime           time.Duration
 	DoneCommand       string
@@ -98,10 +100,10 @@ type Settings struct {
 // Default returns the settings before any policy.
 func Default() Settings {
 	return Settings{
-		Guard: On, OnOOM: Abort, OnTimeout: Stop, OnPreempt: Stop,
+		Guard: On, OnOOM: Auto, OnTimeout: Stop, OnPreempt: Stop,
 		WarnBefore: 2 * time.Minute, CheckpointSignal: syscall.SIGUSR1, MaxRestarts: 10,
 		Mark: NoMark, OnStall: Abort, OnFailure: Ignore, MaxFailures: 2, HealthTimeout: time.Minute,
-		StopTimeout: Auto, ShellTraps: true, ReadyTimeout: 5 * time.Minute, LaunchTimeout: 5 * time.Minute,
+		StopTimeout: AutoTimeout, ShellTraps: true, ReadyTimeout: 5 * time.Minute, LaunchTimeout: 5 * time.Minute,
 	}
 }
 
@@ -119,6 +121,17 @@ func (s Settings) FollowsRecipes() bool {
 func (s Settings) Requeues() bool {
 	return s.OnTimeout == Requeue || s.OnTimeout == Retry || s.OnOOM == Retry || s.OnFailure == Requeue || s.OnStall == Requeue && s.StallTimeout > 0
 }
+
+// Resumes reports whether the job has said that a later attempt goes on from where the last one stopped.
+func (s Settings) Resumes() bool {
+	return s.OnTimeout == Requeue || s.OnPreempt == Checkpoint || s.OnFailure == Requeue || s.OnStall == Requeue && s.StallTimeout > 0
+}
+
+// Returns reports whether any setting can bring the job back to run its script again.
+func (s Settings) Returns() bool { return s.Requeues() || s.OnPreempt != Stop }
+
+// Triages reports whether what follows a kill depends on whose command it has hit.
+func (s Settings) Triages() bool { return s.OnOOM == Auto || s.OnOOM == Retry }
 
 // StopsOnFailure reports whether a task that fails ends the job.
 func (s Settings) StopsOnFailure() bool { return s.OnFailure == Abort || s.OnFailure == Requeue }

@@ -21,14 +21,14 @@ func Traps(script string, sig syscall.Signal) bool {
 			continue
 		}
 		for statement := range strings.SplitSeq(line, ";") {
-			isTrap := slices.Contains(words(statement), "trap")
+			isTrap := slices.Contains(Words(statement), "trap")
 			seenTrap = seenTrap || isTrap
 			// The signals follow the handler's closing quote, which may be lines further down.
 			quote := strings.LastIndexAny(statement, `'"`)
 			if !isTrap && (!seenTrap || quote < 0) {
 				continue
 			}
-			for _, word := range words(statement[quote+1:]) {
+			for _, word := range Words(statement[quote+1:]) {
 				if slices.Contains(names, strings.ToUpper(word)) {
 					return true
 				}
@@ -42,8 +42,27 @@ func Traps(script string, sig syscall.Signal) bool {
 func SendsSignals(script string) bool {
 	for line := range strings.Lines(script) {
 		code, _, _ := strings.Cut(line, " #")
-		if !strings.HasPrefix(code, "#") && slices.ContainsFunc(words(code), isSender) {
+		if !strings.HasPrefix(code, "#") && slices.ContainsFunc(Words(code), isSender) {
 			return true
+		}
+	}
+	return false
+}
+
+// Waits reports whether script appears to wait for background commands that it does not end itself.
+func Waits(script string) bool { return calls(script, "wait") && !SendsSignals(script) }
+
+// Sources reports whether script appears to read commands from another file.
+func Sources(script string) bool { return calls(script, ".", "source") }
+
+func calls(script string, names ...string) bool {
+	for line := range strings.Lines(script) {
+		code, _, _ := strings.Cut(line, "#")
+		for command := range strings.FieldsFuncSeq(code, func(r rune) bool { return strings.ContainsRune(";&|{(", r) }) {
+			fields := slices.DeleteFunc(strings.Fields(command), func(word string) bool { return word == "then" || word == "do" || word == "else" })
+			if len(fields) > 0 && slices.Contains(names, fields[0]) {
+				return true
+			}
 		}
 	}
 	return false
@@ -51,7 +70,8 @@ func SendsSignals(script string) bool {
 
 func isSender(word string) bool { return word == "kill" || word == "pkill" || word == "killall" }
 
-func words(text string) []string {
+// Words returns the runs of letters, digits and underscores in text.
+func Words(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_'
 	})

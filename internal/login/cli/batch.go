@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"xbatch/internal/job"
+	"xbatch/internal/login/outline"
 	"xbatch/internal/login/policy"
 	"xbatch/internal/login/submit"
 	"xbatch/internal/plan"
@@ -120,7 +121,11 @@ func (d Decision) Plan(r rewrite.Request, install plan.Install, env job.Env) (op
 		OwnOnOOM: d.UserGave("on-oom"), OwnStall: d.UserGave("stall-timeout"),
 	}
 	p := plan.Plan{Settings: d.Settings, Install: install, Job: submitted}
-	p.Site.FiltersOptions = slurm.ReadSite(env, install.SlurmDir).FiltersOptions
+	site := slurm.ReadSite(env, install.SlurmDir)
+	p.Site.FiltersOptions, p.Site.AppendsLogs = site.FiltersOptions, site.AppendsLogs
+	if p.Triages() {
+		p.Script = outline.Read(r.Script, p.Scratch)
+	}
 	return rewrite.Inject(r, p, d.Flags[options.Sbatch])
 }
 
@@ -137,7 +142,7 @@ func (b *batch) guarded(request rewrite.Request, d Decision) (job.Status, error)
 	if _, inJob := b.env.Lookup("SLURM_JOB_ID"); inJob && d.CleanEnv && d.Guard == settings.On {
 		b.cleanEnv()
 	}
-	if why := Obstacle(request, b.env); why != "" {
+	if why := cmp.Or(Obstacle(request, b.env), b.siteObstacle(d)); why != "" {
 		say.Note("the job will run without the guard: " + why)
 		return b.untouched(nil, nil)
 	}
@@ -200,6 +205,15 @@ func Obstacle(r rewrite.Request, env job.Env) string {
 	return ""
 }
 
+// siteObstacle spares a job that has asked for nothing a guard for which Slurm could kill it.
+func (b *batch) siteObstacle(d Decision) string {
+	wantsGuard := d.UserGave("guard") || d.Returns() || d.Checkpoints() || d.UserGave("stall-timeout")
+	if !wantsGuard && slurm.ReadSite(b.env, filepath.Dir(b.sbatch.Path)).CountsAddresses {
+		return "this cluster kills jobs for their address space, of which the guard takes 1.2 GB"
+	}
+	return ""
+}
+
 // untouched leaves the submission to sbatch, which has its own words for what we could not read.
 func (b *batch) untouched(flagErr, unread error) (job.Status, error) {
 	switch {
@@ -226,5 +240,5 @@ func withoutParentJob(env job.Env) job.Env {
 		env = env.With("PATH=" + strings.Join(dirs, ":"))
 	}
 	// Slurm sets the count only once it is above zero.
-	return env.Without(plan.JobVariable, plan.AttemptVariable, plan.LastCauseVariable, "SLURM_RESTART_COUNT")
+	return env.Without(plan.JobVariable, plan.SlurmDirVariable, plan.AttemptVariable, plan.LastCauseVariable, "SLURM_RESTART_COUNT")
 }

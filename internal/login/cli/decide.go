@@ -57,6 +57,10 @@ func Decide(request policy.Request, layers Layers, env job.Env) (Decision, error
 		grounds = groundsOf(p, outcome)
 	}
 	d := Decision{settings.Choices{Settings: base}.Apply(set...), outcome.Flags, grounds}
+	// Nobody has looked at this job, which may well work in silence.
+	if d.StallTimeout > 0 && !d.UserGave("stall-timeout") && d.Origin("on-stall") == "" && d.Guard == settings.On {
+		d.Choices = d.Apply(settings.Assignment{Name: "on-stall", Value: string(settings.Warn), Origin: d.Origin("stall-timeout"), FromPolicy: true})
+	}
 	slices.Reverse(faults)
 	if err := errors.Join(faults...); err != nil {
 		return d, err

@@ -52,7 +52,7 @@ func Gates() (arches []string) {
 // identify names a set of guards after their contents.
 func identify(all []binary) (string, error) {
 	hash := sha256.New()
-	hash.Write([]byte(templates.Shim()))
+	hash.Write([]byte(templates.Shim() + templates.Forward()))
 	for _, b := range all {
 		if err := b.digest(hash); err != nil {
 			return "", err

@@ -79,7 +79,7 @@ func inspect(dir string, all []binary) (Guard, error) {
 	safe := func(info fs.FileInfo) bool {
 		return slices.Contains(trusted, linux.Owner(info)) && info.Mode()&0o022 == 0
 	}
-	parts := []string{".", "bin"}
+	parts := []string{".", "bin", "bin/" + forwarder}
 	for _, name := range shims {
 		parts = append(parts, "bin/"+name)
 	}
@@ -104,7 +104,16 @@ func inspect(dir string, all []binary) (Guard, error) {
 	return Guard{Dir: dir}, nil
 }
 
-var shims = []string{"srun", "scontrol", "squeue"}
+var (
+	shims = []string{"srun", "scontrol", "squeue"}
+	// forwarded are links to the forwarder.
+	forwarded = []string{
+		"sacct", "sacctmgr", "salloc", "sattach", "sbatch", "sbcast", "scancel", "scrontab",
+		"sdiag", "sinfo", "sprio", "sreport", "sshare", "sstat", "strigger",
+	}
+)
+
+const forwarder = ".forward"
 
 // unpack makes dir appear whole or not at all, however many processes try at once.
 func unpack(dir string, all []binary) error {
@@ -122,6 +131,14 @@ func unpack(dir string, all []binary) error {
 	for _, name := range shims {
 		if err == nil {
 			err = write(filepath.Join(draft, "bin", name), strings.NewReader(templates.Shim()))
+		}
+	}
+	if err == nil {
+		err = write(filepath.Join(draft, "bin", forwarder), strings.NewReader(templates.Forward()))
+	}
+	for _, name := range forwarded {
+		if err == nil {
+			err = os.Symlink(forwarder, filepath.Join(draft, "bin", name))
 		}
 	}
 	for _, b := range all {

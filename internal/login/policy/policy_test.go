@@ -88,7 +88,7 @@ func TestEverySpellingReadsAlike(t *testing.T) {
 func TestFaults(t *testing.T) {
 	for text, want := range map[string][]string{
 		"[[rule]]\n[[rule]]\nset = { on-om = 1, on-oom = \"wran\", warn-before = 5 }": {
-			`3:9: unknown key "on-om"; did you mean on-oom?`, `3:29: on-oom: "wran" is not one of abort, warn, retry; did you mean warn?`, `3:51: warn-before: "5" has no unit`,
+			`3:9: unknown key "on-om"; did you mean on-oom?`, `3:29: on-oom: "wran" is not one of auto, abort, warn, retry; did you mean warn?`, `3:51: warn-before: "5" has no unit`,
 		},
 		"[[rules]]\nname = 'a'\nset = {}":                                      {`1:3: unknown key "rules"; did you mean rule?`},
 		"[[program]]\nname = 'a'\nprocess = 'a'\nsignal = 'KILL'\nresum = 'x'": {"4:10: signal: no program can catch KILL", `5:1: unknown key "resum"; did you mean resume?`, "1:3: say how this program saves"},
@@ -136,13 +136,13 @@ func TestLayers(t *testing.T) {
 	}
 	write(site, "90-late.toml", "max-restarts = 1, on-oom = 'warn'")
 	write(site, "50-replaced.toml", "on-timeout = 'requeue'")
-	write(site, "20-preemptible.toml", "")
+	write(site, "40-workflows.toml", "")
 	write(user, "10-early.TOML", "max-restarts = 2")
 	write(user, "50-replaced.toml", "warn-before = '1m'")
 	write(user, ".#lock.toml", "broken")
 	write(user, "old.toml.bak", "broken")
 	p, err := Load([]string{site, "/no/such/place"}, user)
-	if got := outcome(p, Request{Given: given("partition", "preempt")}); err != nil || got != "on-oom=warn warn-before=1m max-restarts=2" {
+	if got := outcome(p, Request{Script: []byte("submitit.core._submit")}); err != nil || got != "on-oom=warn warn-before=1m max-restarts=2" {
 		t.Errorf("got %q, %v", got, err)
 	}
 
@@ -164,7 +164,7 @@ func TestShipped(t *testing.T) {
 	}
 	for _, c := range []struct{ partition, script, want string }{
 		{"main", "python train.py --observer", ""},
-		{"preemptible", "", "on-preempt=checkpoint"},
+		{"preemptible", "", ""},
 		{"main", "# jupyter lab, or ray start", ""},
 		{"main", "snakemake x && touch '/w/.snakemake/tmp.a/1.jobfinished' || (touch '/w/.snakemake/tmp.a/1.jobfailed'; exit 1)", "on-oom=warn max-restarts=0"},
 		{"main", "#!/bin/sh\n# properties = {\"type\": \"single\"}\n", "on-oom=warn max-restarts=0"},
@@ -189,7 +189,7 @@ func TestSiteExamples(t *testing.T) {
 		t.Fatal(err)
 	}
 	p := parse(t, regexp.MustCompile(`(?m)^# (\[\[|[a-z-]+ +=)`).ReplaceAllString(string(text), "$1"))
-	if got := outcome(p, Request{Given: given("partition", "low")}); got != "guard=observe on-preempt=checkpoint stall-timeout=1h stall-factor=5 report-to=/shared/xbatch-reports --mail-type=REQUEUE" {
+	if got := outcome(p, Request{Given: given("partition", "scavenger")}); got != "guard=observe on-preempt=checkpoint stall-timeout=1h stall-factor=5 report-to=/shared/xbatch-reports --mail-type=REQUEUE" {
 		t.Errorf("got %q", got)
 	}
 }

@@ -53,11 +53,14 @@ func (f *Files) Make(d lifecycle.Delivery) (events []record.Event) {
 
 func makeFile(r lifecycle.Request) (madeFile, error) {
 	proc := "/proc/" + strconv.Itoa(r.Process.PID)
-	dir, err := os.OpenRoot(proc + "/cwd")
+	place, name := filepath.Split(fillName(r.Recipe.File, sync.OnceValue(func() string { return inputOf(proc, r.Process.Argv) })))
+	dir, err := os.OpenRoot(seenBy(proc, place))
 	if err != nil {
 		return madeFile{}, err
 	}
-	name := fillName(r.Recipe.File, func() string { return inputOf(proc, r.Process.Argv) })
+	if !filepath.IsAbs(place) {
+		place = filepath.Join(r.Process.Dir, place)
+	}
 	file, err := dir.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	if err != nil {
 		return madeFile{}, errors.Join(err, dir.Close())
@@ -68,7 +71,7 @@ func makeFile(r lifecycle.Request) (madeFile, error) {
 	if err := cmp.Or(err, statErr, file.Close()); err != nil {
 		return madeFile{}, errors.Join(err, dir.Remove(name), dir.Close())
 	}
-	return madeFile{dir, record.StopFile{Dir: r.Process.Dir, Name: name, Modified: info.ModTime()}}, nil
+	return madeFile{dir, record.StopFile{Dir: place, Name: name, Modified: info.ModTime()}}, nil
 }
 
 // Remove removes them all.
@@ -101,20 +104,24 @@ func (f madeFile) remove() {
 	_ = f.dir.Close() // nothing was written through it
 }
 
+// seenBy leads to what a process would find at path, which may be in a container.
+func seenBy(proc, path string) string {
+	if filepath.IsAbs(path) {
+		return proc + "/root" + path
+	}
+	return proc + "/cwd/" + path
+}
+
 // inputOf returns the start of each file that a process has as an argument or as its stdin.
 func inputOf(proc string, argv []string) string {
 	text := procfs.ReadRegular(proc + "/fd/0")
 	for _, arg := range argv[min(len(argv), 1):min(len(argv), 20)] {
-		if filepath.IsAbs(arg) {
-			text += "\n" + procfs.ReadRegular(proc+"/root"+arg)
-		} else {
-			text += "\n" + procfs.ReadRegular(proc+"/cwd/"+arg)
-		}
+		text += "\n" + procfs.ReadRegular(seenBy(proc, arg))
 	}
 	return text
 }
 
-// fillName replaces {KEY:DEFAULT} with the value that follows a word like KEY in the input. That
+// fillName replaces each {KEY:DEFAULT} with the value that follows a word like KEY in the input. That
 // serves both for prefix = 'si' and for PROJECT si.
 func fillName(name string, input func() string) string {
 	before, rest, _ := strings.Cut(name, "{")
@@ -123,6 +130,7 @@ func fillName(name string, input func() string) string {
 		return name
 	}
 	key, fallback, _ := strings.Cut(field, ":")
+	after = fillName(after, input)
 	for line := range strings.Lines(input()) {
 		line, _, _ = strings.Cut(line, "!")
 		words, _ := shlex.Split(strings.NewReplacer("=", " ", ",", " ").Replace(line)) // the words before an open quote will do

@@ -27,6 +27,14 @@ func TestFillName(t *testing.T) {
 	}
 }
 
+func TestAStopFileGoesIntoTheRunsOwnDirectory(t *testing.T) {
+	for input, want := range map[string]string{"outdir='/scratch/a', prefix='si'": "/scratch/a/si.EXIT", "outdir = './tmp/'": "./tmp//pwscf.EXIT", "": "./pwscf.EXIT"} {
+		if got := fillName("{outdir:.}/{prefix:pwscf}.EXIT", func() string { return input }); got != want {
+			t.Errorf("%q: got %q", input, got)
+		}
+	}
+}
+
 func TestOnlyOurOwnFilesAreRemoved(t *testing.T) {
 	t.Chdir(t.TempDir())
 	var d lifecycle.Delivery

@@ -2,7 +2,9 @@
 //
 // The shells preload the library in lib/gate.c. While all is well it only reads two files whenever
 // a command starts or ends. After a kill, or while the gate is raised, it asks the guard whether to
-// go on. This package is all that the rest of the guard knows of that.
+// go on. Launchers preload it too, so that it reaches their shells.
+//
+// This package is all that the rest of the guard knows of that.
 package gate
 
 import (
@@ -44,15 +46,34 @@ type Gate struct {
 	raised   bool
 	socket   ipc.Listener
 	settings string
+	options  Options
 }
 
-// Open makes a gate. counter is the file that counts the step's kills, or "" to ignore those.
-func Open(counter string) (*Gate, error) {
+// Options say what a gate looks out for.
+type Options struct {
+	// Counter is the file that counts the step's kills, or "" to ignore those.
+	Counter   string
+	Launchers Launchers
+	// Outputs makes the shells ask whenever they start a program or redirect to a file.
+	Outputs bool
+}
+
+// String spells the options as gate.c reads them.
+func (o Options) String() string {
+	outputs := ""
+	if o.Outputs {
+		outputs = "outputs"
+	}
+	return outputs + ":/" + strings.Join(o.Launchers, "/") + "/:" + o.Counter
+}
+
+// Open makes a gate.
+func Open(o Options) (*Gate, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
-	g := new(Gate)
+	g := &Gate{options: o}
 	if g.library, err = os.Open(filepath.Join(filepath.Dir(self), Library)); err != nil {
 		return nil, err
 	}
@@ -69,16 +90,16 @@ func Open(counter string) (*Gate, error) {
 	if g.socket, err = ipc.Listen(name); err != nil {
 		return nil, err
 	}
-	g.settings = "XBATCH_GATE=" + pathOf(g.notice) + ":" + name + ":" + counter
+	g.settings = "XBATCH_GATE=" + pathOf(g.notice) + ":" + name + ":" + o.String()
 	return g, nil
 }
 
 func pathOf(f *os.File) string { return fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), f.Fd()) }
 
-// Env returns the environment with which the program at path loads the gate, if that is a shell.
+// Env returns the environment with which the program at path loads the gate, if that is a shell or a launcher.
 // The library takes back what this adds.
 func (g *Gate) Env(path string, env job.Env) job.Env {
-	if g == nil || !Serves(path) {
+	if g == nil || !Serves(path, g.options.Launchers) {
 		return env
 	}
 	env = slices.Clone(env)
@@ -90,6 +111,9 @@ func (g *Gate) Env(path string, env job.Env) job.Env {
 	}
 	return append(env, "LD_PRELOAD="+pathOf(g.library), g.settings)
 }
+
+// ReportsOutputs reports whether the shells say where they write.
+func (g *Gate) ReportsOutputs() bool { return g != nil && g.options.Outputs }
 
 // Trap returns the command with which a bash or dash script stops as if by exit.
 func (g *Gate) Trap() string {
@@ -132,5 +156,6 @@ func (g *Gate) Mark(trees []*proctree.Process) {
 	for _, p := range proctree.All(trees...) {
 		p.Gated = p.IsShell() && procfs.Maps(p.PID, Library)
 		p.Haltable = p.Gated && p.Caught.Has(stopSignal)
+		p.IsExiting = p.Gated && p.Ignored.Has(stopSignal)
 	}
 }

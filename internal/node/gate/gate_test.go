@@ -14,39 +14,44 @@ import (
 func TestPlace(t *testing.T) {
 	const script = "#!/bin/bash\necho one\n  ./hog | tee log\nfor i in 1 2; do\n  a | sort -n\ndone\necho one\n"
 	for _, c := range []struct {
-		q    Question
-		want lifecycle.Place
+		line    int
+		command string
+		killed  bool
+		want    lifecycle.Place
 	}{
-		{Question{Line: 3, Command: "tee log", Killed: true}, lifecycle.Place{File: "f", Line: 3, Text: "./hog | tee log", Killed: true}},
-		{Question{Line: 4, Command: "sort -n"}, lifecycle.Place{File: "f", Line: 5, Text: "a | sort -n"}},
-		{Question{Line: 99, Command: "echo one", Killed: true}, lifecycle.Place{Text: "echo one", Killed: true}},
-		{Question{Line: 2, Command: "./sourced"}, lifecycle.Place{Text: "./sourced"}},
-		{Question{Killed: true}, lifecycle.Place{}},
+		{3, "tee log", true, lifecycle.Place{File: "f", Line: 3, Text: "./hog | tee log", Killed: true}},
+		{4, "sort -n", false, lifecycle.Place{File: "f", Line: 5, Text: "a | sort -n"}},
+		{99, "echo one", true, lifecycle.Place{Text: "echo one", Killed: true}},
+		{2, "./sourced", false, lifecycle.Place{Text: "./sourced"}},
+		{0, "", true, lifecycle.Place{}},
 	} {
-		if got := c.q.Place("f", script); got != c.want {
-			t.Errorf("%+v: got %+v", c.q, got)
+		var q Question
+		q.Line, q.Command = c.line, c.command
+		if got := q.Place("f", script, c.killed); got != c.want {
+			t.Errorf("%+v: got %+v", c, got)
 		}
 	}
 }
 
 func TestServes(t *testing.T) {
-	dir := t.TempDir()
+	dir, launchers := t.TempDir(), LaunchersIn([]string{"parallel", "nice", "c*"})
 	for _, c := range []struct {
 		name, text string
 		want       bool
 	}{
 		{"script", "#! /bin/bash -e\n", true}, {"through-env", "#!/usr/bin/env bash\n", true},
+		{"parallel", "#!/bin/cat\n", true}, {"other", "#!/bin/cat\n", false},
 		{"bash", "#!/usr/bin/python3\n", false}, {"sh", "\x7fELF\x02", false}, {"lost", "#!/missing/bash\n", false}, {"dash", "", false},
 	} {
 		path := filepath.Join(dir, c.name)
 		if err := os.WriteFile(path, []byte(c.text), 0o700); err != nil {
 			t.Fatal(err)
 		}
-		if got := Serves(path); got != c.want {
+		if got := Serves(path, launchers); got != c.want {
 			t.Errorf("%s: got %v", c.name, got)
 		}
 	}
-	if !Serves("/bin/sh") || Serves("/bin/cat") || Serves(dir) {
+	if !Serves("/bin/sh", nil) || !Serves("/usr/bin/nice", launchers) || Serves("/bin/cat", launchers) || Serves(dir, nil) {
 		t.Error("a shell is not told from other files")
 	}
 }

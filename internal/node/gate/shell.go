@@ -2,32 +2,57 @@ package gate
 
 import (
 	"encoding/binary"
+	"io/fs"
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 
 	"xbatch/internal/linux"
 	"xbatch/internal/shell"
 )
 
-// Serves reports whether the program at path is a shell or a shell's script, and would load the
-// library. takes_gate in gate.c makes the same choice for what that shell starts.
-func Serves(path string) bool {
-	start := readStart(path)
-	if interpreter := shell.Interpreter(start); len(interpreter) > 0 {
-		path, start = interpreter[0], readStart(interpreter[0])
+// maxLaunchers is how many bytes of names gate.c has room for.
+const maxLaunchers = 3000
+
+// Launchers are the names of the programs that get the gate, beside the shells.
+type Launchers []string
+
+// LaunchersIn returns the patterns that are plain names. The library matches no globs.
+func LaunchersIn(patterns shell.Patterns) Launchers {
+	names, size := Launchers{"env"}, 0 // env is what starts the shell of many scripts
+	for _, pattern := range patterns {
+		if size += len(pattern) + 1; size < maxLaunchers && !strings.ContainsAny(pattern, `*?[\ /:`) {
+			names = append(names, pattern)
+		}
 	}
-	// env is what starts the shell of many scripts.
-	names := []string{"bash", "sh", "dash", "zsh", "tcsh", "csh", "env"}
-	return slices.Contains(names, filepath.Base(path)) && loadsLibraries(start)
+	return names
 }
 
+// Serves reports whether the program at path is a shell, a launcher or a script of theirs, and would
+// load the library. takes_gate in gate.c makes the same choice for what that program starts.
+func Serves(path string, launchers Launchers) bool {
+	start, isWanted := readStart(path), false
+	if interpreter := shell.Interpreter(start); len(interpreter) > 0 {
+		isWanted = slices.Contains(launchers, filepath.Base(path))
+		path, start = interpreter[0], readStart(interpreter[0])
+	}
+	dir, name := filepath.Split(path)
+	isShell := slices.Contains([]string{"bash", "sh", "dash", "zsh", "tcsh", "csh"}, name)
+	isLauncher := slices.Contains(launchers, name) && strings.HasSuffix(dir, "bin/")
+	return (isWanted || isShell || isLauncher) && loadsLibraries(start)
+}
+
+// readStart gives nothing for a program that runs as another user, since that loads no library of ours.
 func readStart(path string) []byte {
 	f, err := linux.OpenRegular(path)
 	if err != nil {
 		return nil
 	}
 	defer f.Close()
+	if info, err := f.Stat(); err != nil || info.Mode()&(fs.ModeSetuid|fs.ModeSetgid) != 0 {
+		return nil
+	}
 	start := make([]byte, 1024)
 	n, _ := f.Read(start) // what cannot be read is no shell
 	return start[:n]

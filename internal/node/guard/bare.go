@@ -2,6 +2,7 @@ package guard
 
 import (
 	"slices"
+	"syscall"
 	"time"
 
 	"xbatch/internal/node/lifecycle"
@@ -17,11 +18,13 @@ import (
 const bareInterval = 2 * time.Second
 
 // watchBare looks for those while there is such a step, and asks nobody. The count on this node
-// shows a kill at once. Slurm's line in the log shows one on any node, once the tasks there have ended.
-func (b *batch) watchBare(kills int, read uint64) {
+// shows a kill at once. Slurm's lines in the log show one on any node, once a task there has ended.
+// kills, read and before are the count, the log's offset and the only step at the last look.
+func (b *batch) watchBare(kills int, read uint64, before *proctree.ID) {
 	if b.bare = slices.DeleteFunc(b.bare, func(id proctree.ID) bool { return procfs.Lookup(id).Ended }); len(b.bare) == 0 {
 		return
 	}
+	only := b.onlyStep()
 	b.spawn(func() {
 		var e lifecycle.BareKilled
 		nowKills, written := procfs.JobKills(), b.stderr.Read()
@@ -30,12 +33,30 @@ func (b *batch) watchBare(kills int, read uint64) {
 			e = lifecycle.BareKilled{Count: node.Kills, Supervisor: node.Supervisor}
 		}
 		const most = 64 << 10
-		for _, step := range slurm.StepsOutOfMemory(string(readLog(2, int64(max(read+most, written)-most), int64(written))), b.job.ID) {
+		lines := string(readLog(2, int64(max(read+most, written)-most), int64(written)))
+		if only != nil && before != nil && *only == *before && slurm.TaskRanOutOfMemory(lines) { // that line names no step
+			e.Lost = only
+		}
+		for _, step := range slurm.StepsOutOfMemory(lines, b.job.ID) {
 			if !slices.ContainsFunc(b.journal.read(), func(e record.Event) bool { return e.Task != nil && e.Task.Step == step }) {
 				e.Count = max(e.Count, 1) // otherwise the step has guards, which have dealt with it
 			}
 		}
 		b.post(func() { b.emit(e) })
-		time.AfterFunc(bareInterval, func() { b.post(func() { b.watchBare(nowKills, written) }) })
+		time.AfterFunc(bareInterval, func() { b.post(func() { b.watchBare(nowKills, written, only) }) })
 	})
+}
+
+// onlyStep returns the srun of a step without a guard, if the job has no other.
+func (b *batch) onlyStep() *proctree.ID {
+	steps := slices.DeleteFunc(proctree.Steps(procfs.Read(procfs.Own())), (*proctree.Process).IsKeeper)
+	if len(steps) != 1 || !slices.Contains(b.bare, steps[0].ID) {
+		return nil
+	}
+	return &steps[0].ID
+}
+
+// endStep gives srun a moment to pass on the output of a step that is ending anyway.
+func (b *batch) endStep(srun proctree.ID) {
+	time.AfterFunc(bareInterval, func() { procfs.Signal(srun, syscall.SIGTERM) })
 }

@@ -18,6 +18,7 @@ import (
 	"xbatch/internal/node/ask"
 	"xbatch/internal/node/ipc"
 	"xbatch/internal/node/lifecycle"
+	"xbatch/internal/node/oom"
 	"xbatch/internal/node/procfs"
 	"xbatch/internal/node/proctree"
 	"xbatch/internal/plan"
@@ -103,7 +104,7 @@ func newBatch(generated string, args []string, origin linux.Origin) (b *batch, e
 	b = &batch{args: args, ending: ending{began: time.Now()}}
 	b.loop = newLoop(p, origin)
 	b.openGate()
-	if b.workspace, err = newWorkspace(script, b.preamble(script), origin); err != nil {
+	if b.workspace, err = newWorkspace(generated, script, b.preamble(script), origin); err != nil {
 		return nil, err
 	}
 	b.journal.open(p, b.job.Address, origin.Env)
@@ -123,13 +124,20 @@ func newBatch(generated string, args []string, origin linux.Origin) (b *batch, e
 	return b, nil
 }
 
+// recall reads what earlier attempts have recorded, and clears up after them.
 func (b *batch) recall() record.Past {
 	if b.job.Restarts == 0 {
-		return record.Recall(nil, 0)
+		past := record.Recall(nil, 0)
+		b.beginLog(past)
+		return past
 	}
 	events := b.journal.read()
 	briefly(func() { ask.RemoveLeft(events) })
-	return record.Recall(events, b.job.Restarts)
+	past := record.Recall(events, b.job.Restarts)
+	if b.beginLog(past); !past.Finished {
+		b.moveAside(events, b.job.Restarts)
+	}
+	return past
 }
 
 func jobEnv(env job.Env, p plan.Plan, past record.Past) job.Env {
@@ -140,7 +148,8 @@ func jobEnv(env job.Env, p plan.Plan, past record.Past) job.Env {
 	if past.LastCause != "" {
 		env = env.With(plan.LastCauseVariable + "=" + string(past.LastCause))
 	}
-	return env.With(plan.JobVariable+"="+p.Pack(), plan.AttemptVariable+"="+strconv.Itoa(past.Attempt))
+	p.Script = plan.Script{CopiesFromScratch: p.Script.CopiesFromScratch} // the rest is no task's concern
+	return env.With(plan.JobVariable+"="+p.Pack(), plan.SlurmDirVariable+"="+p.Install.SlurmDir, plan.AttemptVariable+"="+strconv.Itoa(past.Attempt))
 }
 
 func (b *batch) step(e lifecycle.Event) (actions []lifecycle.Action) {
@@ -149,11 +158,13 @@ func (b *batch) step(e lifecycle.Event) (actions []lifecycle.Action) {
 	}
 	b.state, actions = b.state.Step(time.Now(), e)
 	// The gate goes up before any action can end a command.
-	b.gate.Raise(b.state.GateRaised())
+	b.raiseGate(b.state.GateRaised())
 	return actions
 }
 
 func (b *batch) verdict(asker lifecycle.Asker) lifecycle.Verdict { return b.state.Verdict(asker) }
+
+func (b *batch) stance() oom.Stance { return b.state.Stance() }
 
 func (b *batch) signalled(sig syscall.Signal) lifecycle.Signalled {
 	everyone := b.witness.saw(sig)
@@ -197,7 +208,19 @@ func (b *batch) perform(action lifecycle.Action) {
 			return lifecycle.Judged{Err: err}
 		})
 	case lifecycle.Look:
-		b.await(func() lifecycle.Event { return b.lookForLife(a) })
+		afterKill := b.isAfterKill()
+		b.await(func() lifecycle.Event {
+			e := b.lookForLife(a)
+			e.AfterKill = afterKill
+			return e
+		})
+	case lifecycle.EndStep:
+		b.endStep(a.Srun)
+	case lifecycle.Measure:
+		b.await(func() lifecycle.Event {
+			memory, err := b.client.Memory(address, procfs.NodeMemory())
+			return lifecycle.Measured{Memory: memory, Err: err}
+		})
 	case lifecycle.Visit:
 		b.await(func() lifecycle.Event { return b.visit(a.Request) })
 	case lifecycle.Trace:
@@ -205,6 +228,9 @@ func (b *batch) perform(action lifecycle.Action) {
 	case lifecycle.Inspect:
 		b.await(func() lifecycle.Event { return b.inspect(a) })
 	case lifecycle.Requeue:
+		if b.plan.Site.SignalsAll { // they will be gone before the guard hears of Slurm's TERM
+			b.cutOutputs(proctree.All(b.trees()...))
+		}
 		b.await(func() lifecycle.Event {
 			b.journal.flush()       // Slurm may kill us before it replies
 			briefly(b.marking.Wait) // the accounts take the Comment at the requeue
@@ -226,15 +252,17 @@ func (b *batch) launch(listen bool) {
 		b.listener = startListener(b)
 	}
 	w, env := b.workspace, b.env
+	script := w.enter()
+	b.spawn(w.leave)
 	if path, ok := env.Lookup("PATH"); ok && !w.hasPreamble {
 		env = env.With("PATH=" + b.plan.Install.Shims() + ":" + path)
 	}
 	err := errors.ErrUnsupported
 	if !w.hasPreamble { // the kernel then names the process, as it would have
-		err = b.start(w.script(), append([]string{w.script()}, b.args...), env, []uintptr{0, 1, 2})
+		err = b.start(script, append([]string{script}, b.args...), env, []uintptr{0, 1, 2})
 	}
 	if err != nil { // the interpreter does not mind a noexec mount
-		argv := append(append(w.interpreter, w.script()), b.args...)
+		argv := append(append(w.interpreter, script), b.args...)
 		err = b.start(argv[0], argv, env, []uintptr{0, 1, 2})
 	}
 	if err != nil {
@@ -308,8 +336,17 @@ func (b *batch) complain(task string, err error) {
 	}
 }
 
-func (b *batch) close() {
+func (b *batch) conclude() {
+	unrecorded := b.reportOutputs(b.state.IsRequeued())
 	b.reportEnd()
+	if b.state.IsRequeued() {
+		briefly(func() { b.moveAside(unrecorded, b.journal.stamp.Attempt) }) // the next attempt would not know of them
+		b.journal.flush()
+		b.keepLog()
+	}
+}
+
+func (b *batch) close() {
 	b.unfinished.Wait()
 	b.marking.Wait()
 	if b.saving != nil { // a visit may have stop files to remove

@@ -5,14 +5,21 @@ import (
 
 	"xbatch/internal/node/ask"
 	"xbatch/internal/node/lifecycle"
+	"xbatch/internal/node/partial"
 	"xbatch/internal/record"
 )
 
 const watchInterval = 100 * time.Millisecond
 
 func (l *loop) deliver(a lifecycle.Deliver) {
-	watch, delivery := lifecycle.NewSaveWatch(a, l.saving, l.plan.Settings, l.child.Child, l.trees())
+	trees := l.trees()
+	watch, delivery := lifecycle.NewSaveWatch(a, l.saving, l.plan.Settings, l.child.Child, trees)
 	l.saving, l.asked = watch, l.sampleNow()
+	if l.outputs == nil || !l.gate.ReportsOutputs() { // xctl checkpoint can bring any job back
+		l.outputs = partial.New()
+		l.outputs.Adopt(trees)
+	}
+	l.outputs.Asked(delivery.Programs, delivery.Steps)
 	ask.Signal(delivery)
 	l.spawn(func() {
 		for _, e := range l.stopFiles.Make(delivery) {
@@ -39,4 +46,9 @@ func (l *loop) checkProgress() {
 	}
 }
 
-func (l *loop) thaw(a lifecycle.Thaw) { ask.Thaw(l.saving, a) }
+func (l *loop) thaw(a lifecycle.Thaw) {
+	if a.Stop {
+		l.outputs.Saved(a.Steps)
+	}
+	ask.Thaw(l.saving, a)
+}

@@ -13,6 +13,7 @@ import (
 	"xbatch/internal/node/lifecycle"
 	"xbatch/internal/node/procfs"
 	"xbatch/internal/node/proctree"
+	"xbatch/internal/settings"
 )
 
 // child is the script or the task.
@@ -84,8 +85,13 @@ func (l *loop) reaped(pid int, name string, status job.Status) {
 	if l.sweeper != nil {
 		l.sweeper.Reaped(pid)
 	}
-	if l.child.Daemon {
+	if l.child.Daemon || status.Signal == syscall.SIGKILL {
 		l.checkOOM()
+	}
+	if l.triage != nil && pid != l.child.PID {
+		l.triage.OrphanEnded(pid, status)
+	}
+	if l.child.Daemon {
 		l.emit(lifecycle.Died{Name: name, Status: status, Last: len(procfs.Own()) == 0})
 	}
 	if pid != l.child.PID || l.child.Ended {
@@ -101,7 +107,12 @@ func (l *loop) reaped(pid int, name string, status job.Status) {
 	l.checkProgress()
 	l.role.look()
 	l.takeSignals()
-	l.emit(lifecycle.Ended{Status: status, Leftovers: len(procfs.Own()) > 0})
+	killed := l.childWasKilled()
+	if !status.OK() && (killed || l.plan.OnFailure == settings.Requeue) {
+		l.outputs.Killed(pid, os.Getpid())
+		l.outputs.EndedWith(status.Number())
+	}
+	l.emit(lifecycle.Ended{Status: status, Leftovers: len(procfs.Own()) > 0, Killed: killed})
 }
 
 func (l *loop) takeSignals() {
@@ -111,11 +122,11 @@ func (l *loop) takeSignals() {
 }
 
 func (l *loop) forward(a lifecycle.Forward) {
-	if a.Signal == syscall.SIGTERM && !l.failed {
-		l.child.BeforeTerm = map[proctree.ID]bool{}
-		for p := range procfs.Walk(procfs.Own()) {
-			l.child.BeforeTerm[p.ID] = true
-		}
+	if l.triage != nil && a.Signal != syscall.SIGCONT {
+		l.triage.Hurry()
+	}
+	if a.Signal == syscall.SIGTERM && !l.failed && l.forwardTerm(a) {
+		return
 	}
 	switch {
 	case a.Group && l.child.ownGroup:
@@ -128,4 +139,26 @@ func (l *loop) forward(a lifecycle.Forward) {
 			linux.Send(pid, a.Signal)
 		}
 	}
+}
+
+// forwardTerm notes who gets a TERM. It sends that itself, and reports so, if a launcher would die of it
+// with the output of a program that is saving.
+func (l *loop) forwardTerm(a lifecycle.Forward) (sent bool) {
+	l.child.Termed = []int{l.child.PID}
+	if l.child.Daemon && l.child.Ended {
+		l.child.Termed = procfs.Own()
+	}
+	if a.Group || l.child.Ended || !l.plan.Acts() {
+		return false
+	}
+	for _, child := range procfs.Read([]int{l.child.PID}) {
+		if !child.RelaysOutput(l.plan.Settings) {
+			continue
+		}
+		for _, p := range proctree.ToStop(child, l.plan.Settings) {
+			procfs.Signal(p.ID, syscall.SIGTERM)
+			l.child.Termed, sent = append(l.child.Termed, p.PID), true
+		}
+	}
+	return sent
 }

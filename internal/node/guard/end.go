@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"syscall"
 	"time"
 
 	"xbatch/internal/job"
@@ -20,6 +21,7 @@ type ending struct {
 	running, last *job.Info
 	taskCPU       time.Duration
 	marked        record.Cause
+	reported      bool
 }
 
 func (b *batch) heardFromSlurm(info job.Info) {
@@ -31,6 +33,10 @@ func (b *batch) heardFromSlurm(info job.Info) {
 // reportEnd says how the attempt has ended, if anyone will want to know. A healthy job with default
 // settings reads, asks and writes nothing for that.
 func (b *batch) reportEnd() {
+	if b.ending.reported {
+		return
+	}
+	b.ending.reported = true
 	var events []record.Event
 	if b.plan.Summary || b.plan.ReportTo != "" || !b.plan.Acts() { // its tasks may have had something to say
 		b.journal.flush()
@@ -45,7 +51,8 @@ func (b *batch) reportEnd() {
 		}
 	}
 	last, running := cmp.Or(b.ending.last, &job.Info{Running: true}), cmp.Or(b.ending.running, new(job.Info))
-	e := lifecycle.EndEvent(*b.exit, *last, b.journal.stamp.Attempt)
+	status := cmp.Or(b.exit, &job.Status{Signal: syscall.SIGKILL}) // Slurm's is about to come
+	e := lifecycle.EndEvent(*status, *last, b.journal.stamp.Attempt)
 	e.Deadline, e.Allocation = running.End.UTC(), new(allocationOf(b.plan, b.origin.Env))
 	if !b.plan.Summary {
 		b.journal.offer(e)

@@ -13,6 +13,9 @@ import (
 	"xbatch/internal/node/ask"
 	"xbatch/internal/node/gate"
 	"xbatch/internal/node/lifecycle"
+	"xbatch/internal/node/oom"
+	"xbatch/internal/node/partial"
+	"xbatch/internal/node/pipes"
 	"xbatch/internal/node/procfs"
 	"xbatch/internal/plan"
 	"xbatch/internal/record"
@@ -29,8 +32,12 @@ type role interface {
 	signalled(sig syscall.Signal) lifecycle.Signalled
 	// verdict is the state machine's answer to a shell at the gate.
 	verdict(asker lifecycle.Asker) lifecycle.Verdict
+	// stance says how a script that takes charge of a kill is to be treated.
+	stance() oom.Stance
 	// look emits what has changed among the processes that the role follows.
 	look()
+	// conclude says and records what must not be lost if Slurm kills the guard. It may be called twice.
+	conclude()
 	// close releases what the role holds, after its last event.
 	close()
 }
@@ -66,8 +73,13 @@ type loop struct {
 	sweeper   *lifecycle.Sweeper // nil unless processes are being ended
 
 	gate        *gate.Gate // nil if no shell has it
-	waiting     []gate.Question
+	waiting     []*gate.Question
 	holdAnswers bool
+
+	triage     *oom.Triage // nil until a kill
+	takesPulse bool
+	pipes      pipes.Holder
+	outputs    *partial.Outputs // nil unless the script may run again
 }
 
 func newLoop(p plan.Plan, origin linux.Origin) *loop {
@@ -109,12 +121,17 @@ func (l *loop) run(r role) job.Status {
 			debug.FreeOSMemory()
 		}
 	}
-	if l.saving != nil {
-		briefly(l.stopFiles.Remove)
-	}
+	l.safely(l.conclude)
 	l.safely(r.close)
 	l.journal.close()
 	return *l.exit
+}
+
+func (l *loop) conclude() {
+	if l.saving != nil {
+		briefly(l.stopFiles.Remove)
+	}
+	l.role.conclude()
 }
 
 // emit hands an event to the state machine, and carries out what follows from it.
@@ -147,6 +164,12 @@ func (l *loop) perform(action lifecycle.Action) {
 		l.thaw(a)
 	case lifecycle.Teardown:
 		l.tearDown(a)
+	case lifecycle.Triage:
+		l.beginTriage(a)
+	case lifecycle.HoldPipes:
+		l.holdSteps()
+	case lifecycle.ReleasePipes:
+		l.releasePipes()
 	case lifecycle.Clear:
 		l.clear(a)
 	case lifecycle.Exit:
@@ -221,6 +244,7 @@ func (l *loop) tick() {
 		l.checkProgress()
 		l.role.look()
 		l.sweep()
+		l.answerGate()
 	}
 }
 
@@ -235,6 +259,7 @@ func (l *loop) safely(f func()) {
 		l.journal.say(fmt.Sprintf("the guard has failed, and the job goes on without it: %v", fault))
 		l.safely(func() {
 			l.thaw(lifecycle.Thaw{})
+			l.pipes.Release()
 			l.gate.Raise(false)
 			l.answerGate()
 		})

@@ -1,12 +1,10 @@
 package guard
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 
 	"xbatch/internal/node/lifecycle"
-	"xbatch/internal/node/proctree"
 	"xbatch/internal/settings"
 )
 
@@ -28,20 +26,4 @@ func (l *loop) memory() lifecycle.Memory {
 		m.Option = "srun " + option
 	}
 	return m
-}
-
-func (l *loop) checkOOM() {
-	if l.counter == nil {
-		return
-	}
-	if count := l.counter.Count(); count > l.kills {
-		l.kills = count
-		var e lifecycle.OOMKilled
-		trees := l.trees()
-		if p := proctree.Supervisor(trees, l.plan.Settings); p != nil {
-			e.Supervisor = p.Name
-		}
-		e.Gated = slices.ContainsFunc(proctree.All(trees...), func(p *proctree.Process) bool { return p.Gated })
-		l.emit(e)
-	}
 }

@@ -49,7 +49,7 @@ func (b *batch) heardOfStep(m ipc.Step) {
 		b.ranBare = true
 		if len(m.PIDs) > 0 && b.counter != nil {
 			if b.bare = append(b.bare, procfs.StateOf(m.PIDs[0]).ID); len(b.bare) == 1 {
-				b.watchBare(0, b.stderr.Read())
+				b.watchBare(0, b.stderr.Read(), nil)
 			}
 		}
 	case ipc.Launched:

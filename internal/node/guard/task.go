@@ -16,6 +16,7 @@ import (
 	"xbatch/internal/node/gate"
 	"xbatch/internal/node/ipc"
 	"xbatch/internal/node/lifecycle"
+	"xbatch/internal/node/oom"
 	"xbatch/internal/plan"
 	"xbatch/internal/record"
 	"xbatch/internal/slurm"
@@ -52,7 +53,7 @@ func runTask(argv []string, env job.Env) job.Status {
 	}
 
 	t.loop = newLoop(p, origin)
-	if gate.Serves(argv[0]) {
+	if gate.Serves(argv[0], gate.LaunchersIn(p.Launchers)) {
 		t.openGate()
 	}
 	if p.Supervised() { // a component of a heterogeneous job has an id of its own
@@ -60,7 +61,7 @@ func runTask(argv []string, env job.Env) job.Status {
 	}
 	t.journal.open(p, t.job.Address, t.env)
 	t.journal.stamp.Task = &record.Task{Step: t.env.Get("SLURM_STEP_ID"), Node: t.env.Get("SLURMD_NODENAME"), Rank: t.number("SLURM_PROCID")}
-	where := lifecycle.Where{Node: t.env.Get("SLURMD_NODENAME"), Rank: t.number("SLURM_PROCID"), First: t.env.Get("SLURM_LOCALID") == "0", Restarts: t.job.Restarts}
+	where := lifecycle.Where{Node: t.env.Get("SLURMD_NODENAME"), Rank: t.number("SLURM_PROCID"), First: t.env.Get("SLURM_LOCALID") == "0"}
 	t.node.Name = fmt.Sprintf("xbatch-%d/%s/%.40s", os.Getuid(), t.job.Address, where.Node)
 	if p.Summary && p.Supervised() && where.First && where.Node != p.Job.Node {
 		t.meter.start()
@@ -71,6 +72,9 @@ func runTask(argv []string, env job.Env) job.Status {
 
 // taskEnv takes back what we changed for srun.
 func taskEnv(env job.Env, step plan.Step) job.Env {
+	if library, given := env.Lookup(plan.PreloadVariable); given {
+		env = env.Without(plan.PreloadVariable).With("LD_PRELOAD=" + library)
+	}
 	if step.OurExitCode {
 		env = env.Without("SLURM_EXIT_ERROR")
 	}
@@ -82,11 +86,13 @@ func taskEnv(env job.Env, step plan.Step) job.Env {
 
 func (t *task) step(e lifecycle.Event) (actions []lifecycle.Action) {
 	t.state, actions = t.state.Step(time.Now(), e)
-	t.gate.Raise(t.state.GateRaised())
+	t.raiseGate(t.state.GateRaised())
 	return actions
 }
 
 func (t *task) verdict(lifecycle.Asker) lifecycle.Verdict { return t.state.Verdict() }
+
+func (t *task) stance() oom.Stance { return t.state.Stance() }
 
 func (t *task) signalled(sig syscall.Signal) lifecycle.Signalled {
 	return lifecycle.Signalled{Signal: sig}
@@ -105,7 +111,7 @@ func (t *task) perform(action lifecycle.Action) {
 		number := t.questions
 		t.await(func() lifecycle.Event { return t.ask(number) })
 	case lifecycle.Report:
-		t.await(func() lifecycle.Event { return t.report(a.Signal) })
+		t.await(func() lifecycle.Event { return t.report(a) })
 	case lifecycle.Probe:
 		t.await(func() lifecycle.Event { return lifecycle.Probed{Err: daemon.Probe(t.plan.Settings, t.env)} })
 	case lifecycle.Release:
@@ -188,33 +194,45 @@ func (t *task) ask(number int) lifecycle.Event {
 }
 
 // report makes one report for all tasks of the step on this node.
-func (t *task) report(sig syscall.Signal) lifecycle.Reported {
-	if sig == lifecycle.StepFailed { // the batch guard will look in the record
+func (t *task) report(a lifecycle.Report) lifecycle.Reported {
+	if a.Signal == lifecycle.StepFailed { // the batch guard will look in the record
 		t.journal.flush()
 	}
-	result := t.node.Share(t.topic("report-"+strconv.Itoa(int(sig))), 2*slurm.RetryTime, func() string { return strconv.FormatBool(t.tell(sig)) })
-	return lifecycle.Reported{Signal: sig, Lost: result != "true"}
+	topic := t.topic(fmt.Sprint("report-", int(a.Signal)))
+	result := t.node.Share(topic, 4*slurm.RetryTime, func() string {
+		told := t.tell(a.Signal)
+		if !told || a.EndsStep {
+			t.endStep(a)
+		}
+		return strconv.FormatBool(told)
+	})
+	return lifecycle.Reported{Signal: a.Signal, Lost: result != "true"}
 }
 
 // tell reports whether sig is on its way to the batch guard, directly if that is on this node.
 func (t *task) tell(sig syscall.Signal) bool {
-	if t.plan.Supervised() && t.env.Get("SLURMD_NODENAME") == t.plan.Job.Node {
-		if ipc.Send(t.plan.Job.Socket, ipc.Signal{Signal: sig}) == nil {
-			return true
-		}
+	if !t.plan.Supervised() {
+		return false
 	}
-	if t.plan.Supervised() && slurm.Retry(func() error { return t.client.SignalBatch(t.job.Address, sig) }) == nil {
+	if t.env.Get("SLURMD_NODENAME") == t.plan.Job.Node && ipc.Send(t.plan.Job.Socket, ipc.Signal{Signal: sig}) == nil {
 		return true
 	}
-	// This step at least must end, and nothing is left to try after it.
-	if order, ends := map[syscall.Signal]syscall.Signal{lifecycle.StepOOM: lifecycle.Abort, lifecycle.StepFailed: lifecycle.Halt}[sig]; ends {
-		if order == lifecycle.Halt { // it would kill a launcher that is still starting, whose status would hide ours
-			time.Sleep(time.Second)
-		}
-		_ = t.orderSteps(t.job.Address+"."+t.env.Get("SLURM_STEP_ID"), order)
-	}
-	return false
+	return slurm.Retry(func() error { return t.client.SignalBatch(t.job.Address, sig) }) == nil
 }
+
+// endStep ends this task's step on every node, if the report is one that does. Nothing is left to try after it.
+func (t *task) endStep(a lifecycle.Report) {
+	step := t.job.Address + "." + t.env.Get("SLURM_STEP_ID")
+	switch {
+	case a.EndsStep || a.Signal == lifecycle.StepOOM:
+		_ = t.orderSteps(step, lifecycle.Abort)
+	case a.Signal == lifecycle.StepFailed:
+		time.Sleep(time.Second) // Halt would kill a launcher that is still starting, whose status would hide ours
+		_ = t.orderSteps(step, lifecycle.Halt)
+	}
+}
+
+func (t *task) conclude() { t.reportOutputs(true) }
 
 func (t *task) look() {}
 

@@ -27,13 +27,15 @@ func (ps processes) Read(pids []int) []*proctree.Process {
 }
 
 // trees reads all that runs below the guard.
-func (l *loop) trees() []*proctree.Process { return processes{l.gate}.Read(procfs.Own()) }
+func (l *loop) trees() []*proctree.Process { return processes{l.gate}.Trees() }
 
 func (l *loop) tearDown(a lifecycle.Teardown) {
-	sweeper, orders, interrupted := lifecycle.NewTeardown(time.Now(), a, l.sweeper, l.plan.Settings, l.child.Child, l.trees())
-	if l.sweeper = sweeper; interrupted != nil {
-		l.emit(*interrupted)
+	trees := l.trees()
+	sweeper, orders := lifecycle.NewTeardown(time.Now(), a, l.sweeper, l.plan.Settings, l.child.Child, trees)
+	if l.sweeper = sweeper; l.triage != nil {
+		l.triage.Hurry()
 	}
+	l.cutOutputs(proctree.Steps(trees)) // those end whatever the script does
 	l.carryOut(orders)
 	l.thaw(lifecycle.Thaw{})
 	l.tickSoon(0)
@@ -50,10 +52,16 @@ func (l *loop) sweep() {
 	if l.sweeper == nil {
 		return
 	}
+	if l.pipes.IsBusy() {
+		l.pipes.Tend(l.trees(), l.plan.Settings)
+	}
 	orders, progress := l.sweeper.Sweep(time.Now(), l.child.Child, processes{l.gate})
 	switch alive := l.carryOut(orders); {
 	case progress == lifecycle.ShellsStay:
 		l.tearDown(l.sweeper.Escalation())
+	case progress == lifecycle.KillIsNear:
+		l.expectKill()
+		l.tickSoon(sweepInterval)
 	case progress == lifecycle.Swept || l.sweeper.Killed(time.Now(), alive):
 		l.cleared(l.sweeper.Cleared(alive))
 	default:
@@ -61,16 +69,25 @@ func (l *loop) sweep() {
 	}
 }
 
+// expectKill says now what the guard would have said at its end, since Slurm will kill it too.
+func (l *loop) expectKill() {
+	trees := l.trees()
+	if stragglers := lifecycle.Stragglers(trees); len(stragglers) > 0 {
+		l.emit(lifecycle.Overdue{Stragglers: stragglers})
+	}
+	l.cutOutputs(proctree.All(trees...))
+	l.conclude()
+}
+
 // carryOut sends the signals, and returns the processes that it has sent KILL.
 func (l *loop) carryOut(orders lifecycle.Orders) (killed []*proctree.Process) {
+	l.prepareEnd(orders.Cut)
 	if orders.Halt != nil {
 		verdict := l.role.verdict(lifecycle.Asker{IsScript: true})
 		l.child.halted = verdict.Status == 0
 		l.gate.Halt(*orders.Halt, cmp.Or(verdict.Status, lifecycle.ExitTerminated))
 	}
-	for _, id := range orders.Term {
-		procfs.Signal(id, syscall.SIGTERM)
-	}
+	l.terminate(orders.Term)
 	for state := range procfs.Walk(orders.Kill) { // a parent goes first, so that it cannot fork any more
 		if p := (&proctree.Process{ID: state.ID, Name: state.Name}); !orders.SpareSteps || !p.IsOurs() {
 			procfs.Signal(p.ID, syscall.SIGKILL)

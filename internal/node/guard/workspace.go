@@ -9,6 +9,8 @@ import (
 	"strings"
 	"syscall"
 
+	"golang.org/x/sys/unix"
+
 	"xbatch/internal/linux"
 	"xbatch/internal/shell"
 )
@@ -16,23 +18,35 @@ import (
 // scriptName is what Slurm calls a job's script.
 const scriptName = "slurm_script"
 
-// workspace is the private directory from which the user's script runs.
+// workspace is where the user's script runs from. That is Slurm's own file, which no other job of the user
+// cleans away, and which the guard rewrites. A preamble needs a directory of its own until it has run.
 type workspace struct {
 	dir         string
 	interpreter []string
-	// hasPreamble means that our commands stand in place of the script's #! line.
-	hasPreamble bool
-	// lock keeps systemd-tmpfiles from clearing the directory of a long job.
-	lock *os.File
+	text        []byte
+	// spool is Slurm's file, or "" if that is not what has started the guard.
+	spool string
+	// hasPreamble means that our commands stand in place of the script's #! line, and hasSiteCode that
+	// they read a file in dir.
+	hasPreamble, hasSiteCode bool
+	// handle is dir. Its lock keeps systemd-tmpfiles from clearing that.
+	handle *os.File
+	// begun and proceed are named pipes. Through them the preamble waits until $0 holds the user's bytes.
+	begun, proceed *os.File
 }
 
-func (w *workspace) script() string { return w.dir + "/" + scriptName }
+func (w *workspace) script() string   { return w.dir + "/" + scriptName }
+func (w *workspace) original() string { return w.dir + "/original" }
 
-// newWorkspace writes a copy of script that runs the preamble first, unless that is empty.
-func newWorkspace(script []byte, preamble []string, origin linux.Origin) (*workspace, error) {
+// newWorkspace writes a copy of script that runs the preamble first, unless that is empty. generated is
+// the file that holds script.
+func newWorkspace(generated string, script []byte, preamble []string, origin linux.Origin) (*workspace, error) {
 	interpreter := shell.Interpreter(script)
 	if len(interpreter) == 0 {
 		return nil, errors.New("the script names no interpreter")
+	}
+	if filepath.Base(generated) != scriptName || !filepath.IsAbs(generated) {
+		generated = ""
 	}
 	var faults []error
 	// Scripts empty $TMPDIR or copy it home, so that comes last.
@@ -42,7 +56,8 @@ func newWorkspace(script []byte, preamble []string, origin linux.Origin) (*works
 		}
 		dir, err := os.MkdirTemp(parent, ".xbatch-job.") // the dot hides it from `rm -rf /tmp/*`
 		if err == nil {
-			w := &workspace{dir: dir, interpreter: interpreter, hasPreamble: len(preamble) > 0}
+			w := &workspace{dir: dir, interpreter: interpreter, text: script, spool: generated}
+			w.hasPreamble, w.hasSiteCode = len(preamble) > 0, len(preamble) > 0 && origin.SiteCode != ""
 			if err = w.fill(script, preamble, origin.SiteCode); err == nil {
 				return w, nil
 			}
@@ -58,23 +73,89 @@ func (w *workspace) fill(script []byte, preamble []string, siteCode string) (err
 	if err := os.Chmod(w.dir, 0o700); err != nil { // the job's umask may be anything
 		return err
 	}
-	if w.lock, err = os.Open(w.dir); err != nil {
+	if w.handle, err = os.Open(w.dir); err != nil {
 		return err
 	}
-	_ = syscall.Flock(int(w.lock.Fd()), syscall.LOCK_SH|syscall.LOCK_NB) // the job runs without it too
+	_ = syscall.Flock(int(w.handle.Fd()), syscall.LOCK_SH|syscall.LOCK_NB) // the job runs without it too
 	if !w.hasPreamble {
 		return os.WriteFile(w.script(), script, 0o700)
 	}
-	// The shell goes on reading the file that it has opened, and $0 holds the user's bytes again
-	// before their first command. After `command -p mv`, bash would not exit where POSIX says it must.
-	original, site := w.dir+"/original", w.dir+"/site"
-	commands := append([]string{"/bin/mv -f " + shell.Join([]string{original, w.script()})}, preamble...)
+	if w.begun, err = makePipe(w.dir + "/begun"); err != nil {
+		return err
+	}
+	if w.proceed, err = makePipe(w.dir + "/proceed"); err != nil {
+		return err
+	}
+	// The shell goes on reading the file that it has opened.
+	site, wait := w.dir+"/site", "echo >>"+shell.Quote(w.begun.Name())+"; read _xb <"+shell.Quote(w.proceed.Name())+"; unset _xb"
+	commands := append([]string{wait}, preamble...)
 	if siteCode != "" {
 		commands, err = append(commands, ". "+shell.Quote(site)), os.WriteFile(site, []byte(siteCode), 0o600)
 	}
 	first := "{ " + strings.Join(commands, "; ") + "; } 2>/dev/null || :\n"
 	_, rest, _ := bytes.Cut(script, []byte("\n"))
-	return errors.Join(err, os.WriteFile(original, script, 0o700), os.WriteFile(w.script(), append([]byte(first), rest...), 0o700))
+	return errors.Join(err, os.WriteFile(w.original(), script, 0o700), os.WriteFile(w.script(), append([]byte(first), rest...), 0o700))
+}
+
+// makePipe opens both ends, so that the shell never waits for the other.
+func makePipe(path string) (*os.File, error) {
+	if err := unix.Mkfifo(path, 0o600); err != nil {
+		return nil, err
+	}
+	return os.OpenFile(path, os.O_RDWR, 0)
+}
+
+// enter returns the script's name. With a preamble that leads through the handle, so that it can go on to
+// mean Slurm's file, in whose directory nothing can be made.
+func (w *workspace) enter() string {
+	through := fmt.Sprintf("/proc/%d/fd/%d/%s", os.Getpid(), w.handle.Fd(), scriptName)
+	text := w.text
+	w.text = nil
+	if w.spool == "" || unix.Access(through, unix.R_OK) != nil || overwrite(w.spool, text) != nil {
+		w.spool = ""
+		return w.script()
+	}
+	if w.hasPreamble {
+		return through
+	}
+	return w.spool
+}
+
+// overwrite never empties the file, since ext4 and XFS answer that by writing it to disk at once.
+func overwrite(path string, text []byte) error {
+	f, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(text)
+	return errors.Join(err, f.Truncate(int64(len(text))), f.Close())
+}
+
+// leave gives the script's name its own bytes, once the preamble has begun, and gives up the directory.
+func (w *workspace) leave() {
+	if w.hasPreamble {
+		_, _ = w.begun.Read(make([]byte, 1)) // whatever comes of it, the shell must go on
+		defer w.proceed.WriteString("\n")    //nolint:errcheck // we hold its other end
+	}
+	if !w.switchToSpool() {
+		_ = os.Rename(w.original(), w.script()) // without a preamble there is none
+		return
+	}
+	if !w.hasSiteCode {
+		w.remove()
+	}
+}
+
+func (w *workspace) switchToSpool() bool {
+	if w.spool == "" {
+		return false
+	}
+	spool, err := os.Open(filepath.Dir(w.spool))
+	if err != nil {
+		return false
+	}
+	defer spool.Close()
+	return unix.Dup3(int(spool.Fd()), int(w.handle.Fd()), unix.O_CLOEXEC) == nil
 }
 
 func (w *workspace) remove() { _ = os.RemoveAll(w.dir) } // the job's end must not depend on it

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"xbatch/internal/job"
+	"xbatch/internal/node/proctree"
 	"xbatch/internal/record"
 	"xbatch/internal/survey"
 )
@@ -96,23 +97,45 @@ type (
 	// SignalSteps sends a signal to the tasks of the job's steps, if it has any.
 	SignalSteps struct{ Signal syscall.Signal }
 	// Report sends a signal to the batch guard, once for a node. Without a batch guard, StepOOM
-	// goes to the step's own tasks as Abort.
-	Report struct{ Signal syscall.Signal }
+	// goes to the step's own tasks as Abort. With EndsStep they get that in any case.
+	Report struct {
+		Signal   syscall.Signal
+		EndsStep bool
+	}
+	// Triage has the guard find out whose commands that many kills have hit. With StepLost, a task has
+	// failed after one.
+	Triage struct {
+		Kills                int
+		Supervised, StepLost bool
+	}
+	// EndStep has an srun end its step, unless that is about to end by itself.
+	EndStep struct{ Srun proctree.ID }
+	// Measure finds out whether a retry could get more memory.
+	Measure struct{}
+	// HoldPipes keeps the end of the steps from reaching what reads their output.
+	HoldPipes struct{}
+	// ReleasePipes lets it through.
+	ReleasePipes struct{}
 	// Deliver sends the checkpoint signal, and freezes the shells above its receivers.
 	// With GateHolds the gate keeps the script from its next command instead.
 	Deliver struct{ GateHolds bool }
 	// RunCommand runs checkpoint-command.
 	RunCommand struct{}
-	// Thaw lets frozen shells run again or, with Stop, ends them.
-	Thaw struct{ Stop bool }
+	// Thaw lets frozen shells run again or, with Stop, ends them. Steps means that those were asked too.
+	Thaw struct{ Stop, Steps bool }
 	// Teardown sends TERM to the topmost programs, and KILL to what is left after Timeout.
 	Teardown struct {
 		Timeout time.Duration
 		Reach   Reach
+		// BySlurm means that Slurm is ending the job. A child that handles TERM then gets it alone, and the
+		// KILL is Slurm's unless stop-timeout is set.
+		BySlurm bool
 		// SpareShells leaves it to gated shells to stop by themselves, if the script is one.
 		SpareShells bool
 		// DismissDaemons tells the keepers too, where Slurm may not tell the daemon steps.
 		DismissDaemons bool
+		// TrapTimeout is how long a spared script may wait for its background commands alone.
+		TrapTimeout time.Duration
 	}
 	// Clear kills what a script that ended by itself has left. Daemons get Timeout to stop.
 	Clear struct{ Timeout time.Duration }
@@ -125,28 +148,33 @@ type (
 	Release struct{ Status job.Status }
 )
 
-func (Launch) action()      {}
-func (Say) action()         {}
-func (Finish) action()      {}
-func (Ask) action()         {}
-func (Inspect) action()     {}
-func (Look) action()        {}
-func (Visit) action()       {}
-func (Trace) action()       {}
-func (Note) action()        {}
-func (Judge) action()       {}
-func (Forbid) action()      {}
-func (Requeue) action()     {}
-func (Update) action()      {}
-func (SetTimer) action()    {}
-func (Forward) action()     {}
-func (SignalSteps) action() {}
-func (Report) action()      {}
-func (Deliver) action()     {}
-func (RunCommand) action()  {}
-func (Thaw) action()        {}
-func (Teardown) action()    {}
-func (Clear) action()       {}
-func (Exit) action()        {}
-func (Probe) action()       {}
-func (Release) action()     {}
+func (Launch) action()       {}
+func (Say) action()          {}
+func (Finish) action()       {}
+func (Ask) action()          {}
+func (Inspect) action()      {}
+func (Look) action()         {}
+func (Visit) action()        {}
+func (Trace) action()        {}
+func (Note) action()         {}
+func (Judge) action()        {}
+func (Forbid) action()       {}
+func (Requeue) action()      {}
+func (Update) action()       {}
+func (SetTimer) action()     {}
+func (Forward) action()      {}
+func (SignalSteps) action()  {}
+func (Report) action()       {}
+func (Deliver) action()      {}
+func (RunCommand) action()   {}
+func (Thaw) action()         {}
+func (Teardown) action()     {}
+func (Clear) action()        {}
+func (Exit) action()         {}
+func (Triage) action()       {}
+func (EndStep) action()      {}
+func (Measure) action()      {}
+func (HoldPipes) action()    {}
+func (ReleasePipes) action() {}
+func (Probe) action()        {}
+func (Release) action()      {}

@@ -51,8 +51,6 @@ type Batch struct {
 	suspects []string
 	// disturbed means that the script has had a signal from outside, or lost a process to a kill.
 	disturbed bool
-	// interrupted is set once Slurm's stop has ended the script's foreground command.
-	interrupted *Interrupted
 
 	slurm  slurmState
 	asking questions
@@ -67,16 +65,16 @@ type Batch struct {
 	save    save
 	done    doneState
 	headway *Headway // nil until a requeue for lack of time is in sight
-	// bareKills counts the kills that have been seen in steps without a guard.
-	bareKills int
-	launch    launchState
-	requeue   requeue
+	kill    kill
+	launch  launchState
+	requeue requeue
 }
 
 // NewBatch returns the state before Started.
 func NewBatch(p plan.Plan, past record.Past, memory Memory) Batch {
 	return Batch{
 		core: core{plan: p, memory: memory}, past: past, phase: phases.start(), slurm: slurmStates.start(),
+		kill: kill{state: killStates.start()},
 		done: doneStates.start(), watch: watch{state: watchStates.start()}, save: save{state: saveStates.start()}, launch: launchStates.start(), requeue: requeue{state: requeueStates.start()},
 	}
 }
@@ -90,7 +88,7 @@ func (b Batch) Step(now time.Time, e Event) (Batch, []Action) {
 	wasOver := b.save.over()
 	b.handle(e)
 	if b.save.over() && !wasOver {
-		b.do(Thaw{Stop: true})
+		b.do(Thaw{Stop: true, Steps: b.save.asked&(byStep|byTerm) != 0})
 	}
 	b.advance()
 	out := b.flush()
@@ -142,9 +140,14 @@ func (b *Batch) handle(e Event) {
 	case ExposedEnded:
 		b.exposed -= e.Count
 		b.stepMayBeCut()
-	case Interrupted:
-		b.interrupted = &e
+	case Triaged:
+		b.triaged(e)
+	case Measured:
+		b.measured(e)
+	case Overdue:
+		b.reportStragglers(e, "", "")
 	case Ended:
+		b.kill.owed = e.Killed
 		b.scriptEnded(e.Status)
 	case Cleared:
 		b.cleared(e)
@@ -188,14 +191,16 @@ func (b *Batch) runScript() {
 func (b *Batch) signalled(e Signalled) {
 	switch {
 	case e.Signal == syscall.SIGTERM && b.slurm.isEnding():
-	case e.Signal == syscall.SIGTERM && b.plan.Acts() && e.Everyone:
-		b.ask(forTerm | forGroupTerm)
 	case e.Signal == syscall.SIGTERM && b.plan.Acts():
-		b.ask(forTerm)
+		b.terminated(e.Everyone)
 	case e.Signal == Warning && b.plan.Job.OurWarning:
 		b.ask(forWarning)
 	case e.Signal == StepOOM:
-		b.stepKilled()
+		b.stopForStep()
+	case e.Signal == StepKilled:
+		b.noteKill()
+	case e.Signal == StepLost:
+		b.stepLost()
 	case e.Signal == StepHeard:
 		b.ask(toKnow)
 	case e.Signal == StepTold:
@@ -212,6 +217,16 @@ func (b *Batch) signalled(e Signalled) {
 			b.ask(toKnow)
 		}
 	}
+}
+
+// terminated asks what a TERM means. If it is the final one, the steps have it too, and end meanwhile.
+func (b *Batch) terminated(everyone bool) {
+	b.do(HoldPipes{})
+	if everyone {
+		b.ask(forTerm | forGroupTerm)
+		return
+	}
+	b.ask(forTerm)
 }
 
 func (b *Batch) forward(sig syscall.Signal, group bool) {
@@ -281,8 +296,12 @@ func (b *Batch) isLeaving() bool { return is(b.phase, clearing, deciding, done) 
 
 // advance moves on once the script has ended and nothing is left to wait for.
 func (b *Batch) advance() {
-	if b.phase != ended {
+	isSwept := b.stoppedFor != "" || b.slurm.isEnding() // a teardown is under way, and does not wait
+	if b.phase != ended || b.kill.state == measuring && !isSwept {
 		return
+	}
+	if !b.asking.any(forTerm) {
+		b.answerKill()
 	}
 	stopped := b.stoppedFor != ""
 	switch {
@@ -295,11 +314,13 @@ func (b *Batch) advance() {
 	case b.awaitsJudgement():
 		return
 	case stopped:
-		b.do(Teardown{Timeout: ruleFor(b.stoppedFor).stopTime.timeout(b.plan)})
+		b.do(Teardown{Timeout: ruleFor(b.stoppedFor).stopTime.timeout(b.plan), DismissDaemons: true})
 	case b.slurm == inDoubt: // Slurm may not be telling the daemons
-		b.do(Teardown{Timeout: b.endTime(false), DismissDaemons: true})
+		b.do(Teardown{Timeout: patiently.timeout(b.plan), DismissDaemons: true})
+	case b.save.over():
+		b.do(Clear{afterSave.timeout(b.plan)})
 	default:
-		b.do(Clear{b.endTime(b.save.over())})
+		b.do(Clear{patiently.timeout(b.plan)})
 	}
 	phases.move(&b.phase, clearing)
 }

@@ -211,3 +211,8 @@ func (b *Batch) conclude() {
 	}
 	b.exit(b.outcome())
 }
+
+// IsRequeued reports whether the job is on its way back into the queue, as far as is known.
+func (b Batch) IsRequeued() bool {
+	return b.slurm == returning || b.requeue.isOrdered() || b.cause() == record.Preemption
+}

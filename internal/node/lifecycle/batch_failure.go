@@ -24,6 +24,10 @@ func (b *Batch) taskFailed(failure record.Event) {
 	if !b.mayFail() {
 		return
 	}
+	if b.now.Sub(b.kill.stepLost) < echoTime { // it has most likely given up on the victim
+		b.stopForStep()
+		return
+	}
 	e := record.Event{Kind: record.Failed, Cause: record.Failure, Status: 1, Text: "a task has failed, and could not record how"}
 	if task := failure.Task; task != nil {
 		e.Status, e.Signal, e.Suspects = max(failure.Status, 1), failure.Signal, []string{task.Node}

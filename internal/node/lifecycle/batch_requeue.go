@@ -105,13 +105,26 @@ func (b *Batch) leaveOut(e job.Exclusion) {
 	b.requestRequeue(b.cause())
 }
 
-func (b *Batch) retry(m job.Memory) {
-	size, allows, bound := min(2*m.Size, m.Ceiling), "its nodes and partition allow", record.Bound("")
+// offer is the memory that a retry would ask for, and what keeps that from being more.
+type offer struct {
+	size   int
+	allows string
+	bound  record.Bound
+}
+
+func (b *Batch) moreMemory(m job.Memory) offer {
+	size := min(2*m.Size, m.Ceiling)
 	if most := int(b.plan.MaxMem) / m.Units; most <= size {
-		size, allows, bound = most, "max-mem allows", record.MaxMem
+		return offer{most, "max-mem allows", record.MaxMem}
 	}
+	return offer{size, "its nodes and partition allow", ""}
+}
+
+func (b *Batch) retry(m job.Memory) {
+	more := b.moreMemory(m)
+	size := more.size
 	if size <= m.Size {
-		b.giveUp(fmt.Sprintf("it has %s, and %s no more", settings.Megabytes(m.Size*m.Units), allows), bound)
+		b.giveUp(fmt.Sprintf("it has %s, and %s no more", settings.Megabytes(m.Size*m.Units), more.allows), more.bound)
 		return
 	}
 	b.requeue.updates = []job.Update{{Field: m.Field, Value: strconv.Itoa(size), Option: fmt.Sprintf("%s=%s", b.memory.Option, settings.Megabytes(size))}}

@@ -80,8 +80,10 @@ func (b *Batch) answered(e Answered) {
 		return
 	case term && e.Err != nil: // it may be anyone's TERM, and only the final one may start the clock
 		slurmStates.move(&b.slurm, inDoubt)
+		b.do(ReleasePipes{})
 		b.forward(syscall.SIGTERM, toGroup)
 	case term:
+		b.do(ReleasePipes{})
 		b.forward(syscall.SIGTERM, toGroup)
 	}
 	if e.Err == nil && e.Info.Running {
@@ -137,7 +139,7 @@ func (b *Batch) slurmEnds(e Answered, reach Reach) {
 	if b.phase == running {
 		phases.move(&b.phase, stopping)
 	}
-	b.do(Teardown{Timeout: b.endTime(requeued && b.save.over()), Reach: reach})
+	b.do(b.slurmsTeardown(reach))
 }
 
 // stopEvent reports Slurm's end of a job, whose log has been silent that long.

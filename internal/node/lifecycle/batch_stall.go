@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"time"
 
+	"xbatch/internal/node/oom"
 	"xbatch/internal/record"
 	"xbatch/internal/settings"
 	"xbatch/internal/survey"
@@ -11,6 +12,8 @@ import (
 const (
 	// signsToLearn is how many signs of life stall-factor needs to know a job's rhythm.
 	signsToLearn = 10
+	// maxWarnings bounds the reports of stalls that stop nothing.
+	maxWarnings = 10
 	// visitsAtOnePace is how many visits double the time between them. Each is a step, and Slurm
 	// refuses a job's own steps once it has had MaxStepCount.
 	visitsAtOnePace = 200
@@ -60,7 +63,7 @@ type watch struct {
 	due, visited            time.Time
 	signs, visits, warnings int
 	longest                 time.Duration
-	noFiles                 bool
+	noFiles, afterKill      bool
 	// found is what the last visit found.
 	found survey.Survey
 }
@@ -118,7 +121,7 @@ func (b *Batch) looked(e Looked) {
 		return
 	}
 	w := &b.watch
-	w.noFiles = e.NoFiles
+	w.noFiles, w.afterKill = e.NoFiles, e.AfterKill
 	b.lookLater()
 	switch known := w.output.mark; {
 	case w.output.see(b.now, e.Output):
@@ -160,7 +163,7 @@ func (b *Batch) surveyed(e Visited) {
 	w := &b.watch
 	if e.Err == nil {
 		w.found = e.Survey
-		b.bareKilled(BareKilled{e.Survey.Kills(), e.Survey.Supervisor()})
+		b.bareKilled(BareKilled{Count: e.Survey.Kills(), Supervisor: e.Survey.Supervisor()})
 	}
 	switch {
 	case b.phase != running:
@@ -205,8 +208,13 @@ func (b *Batch) reportStall(stacks survey.Survey) {
 	switch {
 	case b.plan.OnStall == settings.Warn:
 		e.Text += "the job goes on"
+	case !b.plan.Acts() && !b.plan.Job.OwnStall: // a policy's stall-timeout alone only warns
+		e.Would, e.Text = record.Stall, e.Text+wouldStop+", given on-stall="+string(b.plan.OnStall)
 	case !b.plan.Acts():
 		e.Would, e.Text = record.Stall, e.Text+wouldStop
+	case w.afterKill:
+		b.triaged(Triaged{Fate: oom.Hung})
+		return
 	default:
 		e.Cause, e.Text = record.Stall, e.Text+b.consequence(record.Stall)
 		b.stop(e)

@@ -3,62 +3,11 @@ package lifecycle
 import (
 	"slices"
 	"syscall"
-	"time"
 
 	"xbatch/internal/job"
 	"xbatch/internal/node/proctree"
 	"xbatch/internal/record"
 )
-
-// locateTime is how long a shell has to say which command was killed.
-const locateTime = 500 * time.Millisecond
-
-func (b *Batch) oomKilled(e OOMKilled) {
-	b.disturbed = true
-	switch {
-	case b.stoppedFor == record.Memory || b.phase == checking:
-	case !b.stopsOnOOM(e):
-		b.warnOfOOM(e, Place{}.victim(), "")
-	case b.slurm.isEnding() || b.isLeaving():
-		b.killedAnyway()
-	case e.Gated && b.phase == running:
-		b.stoppedFor = record.Memory
-		phases.move(&b.phase, locating)
-		b.do(SetTimer{Locate, locateTime})
-	default:
-		b.reportKill(Place{})
-	}
-}
-
-func (b *Batch) bareKilled(e BareKilled) {
-	if e.Count > b.bareKills {
-		b.bareKills = e.Count
-		b.oomKilled(OOMKilled{Supervisor: e.Supervisor})
-	}
-}
-
-func (b *Batch) killedAnyway() {
-	b.do(Say{Event: advised(b.memory.oomEvent(Place{}.victim(), "the job was ending anyway"))})
-}
-
-// stepKilled takes a step's report of a kill. It sends one only if its own on-oom says to stop.
-func (b *Batch) stepKilled() {
-	switch {
-	case b.stoppedFor == record.Memory:
-		return
-	case !b.plan.Acts():
-		b.warnOfOOM(OOMKilled{}, Place{}.victim(), "")
-		return
-	case b.slurm.isEnding() || b.isLeaving():
-		b.killedAnyway()
-		return
-	}
-	memory := b.memory
-	memory.Limit = 0 // the step's limit is in its own line
-	e := memory.oomEvent("a process of a step was killed", b.consequence(record.Memory))
-	e.Advice += ", unless that srun has its own"
-	b.stopForKill(e)
-}
 
 func (b *Batch) gateReached(e GateReached) {
 	b.located(e.Place)
@@ -66,23 +15,6 @@ func (b *Batch) gateReached(e GateReached) {
 	if e.Reaped == (job.Status{Code: ExitTerminated}) && b.save.asked&(byStep|byTerm) == 0 {
 		b.stepMayBeCut()
 	}
-}
-
-func (b *Batch) located(place Place) {
-	if b.phase == locating {
-		b.reportKill(place)
-	}
-}
-
-func (b *Batch) reportKill(place Place) {
-	b.stopForKill(b.memory.oomEvent(place.victim(), b.consequence(record.Memory)))
-}
-
-func (b *Batch) stopForKill(e record.Event) {
-	if e.Cause = record.Memory; !b.comesBack(record.Memory) { // otherwise the next line says what is asked for
-		e = advised(e)
-	}
-	b.stop(e)
 }
 
 func (b *Batch) consequence(cause record.Cause) string {
@@ -104,7 +36,7 @@ func (b *Batch) stop(e record.Event) {
 		return
 	}
 	if phases.move(&b.phase, stopping); !b.slurm.isEnding() {
-		b.do(Teardown{Timeout: ruleFor(e.Cause).stopTime.timeout(b.plan), SpareShells: true})
+		b.do(Teardown{Timeout: ruleFor(e.Cause).stopTime.timeout(b.plan), SpareShells: true, TrapTimeout: patiently.timeout(b.plan)})
 	}
 }
 
@@ -129,8 +61,6 @@ func (b Batch) Verdict(a Asker) Verdict {
 	case b.cutByGrace && !a.IsScript && !b.save.busy():
 		return Verdict{Status: ruleFor(record.Preemption).status}
 	case !a.IsScript: // a checkpoint freezes it, and Slurm's stop sends it TERM
-	case b.interrupted != nil && (!unsure || !b.interrupted.Trap):
-		return Verdict{Status: ExitTerminated}
 	case unsure && b.save.asked&byTrap != 0:
 	case b.save.holds() && !b.slurm.isEnding():
 		return Verdict{Hold: mayHold}

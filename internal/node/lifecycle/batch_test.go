@@ -10,13 +10,14 @@ import (
 	"time"
 
 	"xbatch/internal/job"
+	"xbatch/internal/node/oom"
 	"xbatch/internal/plan"
 	"xbatch/internal/record"
 	"xbatch/internal/survey"
 )
 
 func TestBatch(t *testing.T) {
-	const gate, retry = "gate", "--on-oom=retry --max-mem=1G"
+	const gate, abort, retry = "gate", "--on-oom=abort", "--on-oom=retry --max-mem=1G"
 	var (
 		start      = []beat{{Started{}, "Launch"}}
 		listening  = []beat{{Started{}, "Launch listen"}}
@@ -26,7 +27,8 @@ func TestBatch(t *testing.T) {
 		savedEarly = slices.Concat(start, nearLimit, []beat{{toldOne, "Say checkpoint timeout"}}, wound)
 		savedGrace = slices.Concat(listening, graceBegan, []beat{{toldOne, "Say checkpoint preempt"}}, wound, []beat{{preempted, "Inspect"}})
 		killed     = slices.Concat(start, []beat{
-			{gatedKill, "SetTimer locate 500ms"}, {GateReached{}, "Say oom oom, SignalSteps 63, Teardown 3s spare"}, {gate, "137"}, {exited(137), "Teardown 3s"},
+			{gatedKill, "Measure, Triage"}, {Measured{Memory: job.Memory{Size: 1, Units: 1, Ceiling: 2}}, ""},
+			{Triaged{Fate: oom.ScriptStops}, "Say oom oom"}, {exited(137), "SignalSteps 63, Teardown 3s daemons"},
 		})
 		lostRequeue = slices.Concat(start, nearLimit, []beat{
 			{Delivered{}, "Say unsaved timeout"}, {110 * time.Second, ""}, {Rang{Limit}, "Ask"}, {runs, "Say requeue timeout, Requeue"},
@@ -53,7 +55,7 @@ func TestBatch(t *testing.T) {
 	taskFailed := slices.Concat(start, []beat{
 		{Signalled{Signal: StepFailed}, "Trace"},
 		{Traced{record.Event{Status: 139, Task: &record.Task{Node: "n2"}}}, "Say failure failure, SignalSteps 60, Teardown 28s spare"},
-		{gate, "139"}, {exited(139), "Teardown 28s"},
+		{gate, "139"}, {exited(139), "Teardown 28s daemons"},
 	})
 	retried := slices.Concat(killed, []beat{{Cleared{}, "Ask"}, {runs, "Inspect"}, {memory(100, 1, 4000), "Say requeue oom, Requeue"}})
 	for _, c := range []struct {
@@ -69,43 +71,72 @@ func TestBatch(t *testing.T) {
 			{Signalled{Signal: syscall.SIGUSR1}, "Forward USR1"}, {Signalled{syscall.SIGHUP, true}, "Forward HUP group"}, {warning, "Forward WINCH"},
 		}},
 		{name: "scancel", before: start, beats: []beat{
-			{sigterm, "Ask"}, {cancelled, "Say stop cancel, Teardown 28s"}, {sigterm, ""}, {Interrupted{}, ""}, {gate, "143"},
+			{sigterm, "Ask"}, {cancelled, "Say stop cancel, Teardown 28s slurm"}, {sigterm, ""}, {gate, "go"},
 			{exited(143), ""}, {Cleared{Killed: []string{"x"}}, "Say note, Exit 143"},
 		}},
 		{name: "a user's TERM starts no clock", before: start, beats: []beat{{sigterm, "Ask"}, {gate, "hold"}, {runs, "Forward TERM"}, {gate, "go"}}},
 		{name: "nor does one in doubt, until the script ends", before: unanswered, beats: []beat{{exited(143), "Teardown 28s daemons"}}},
 		{name: "a doubt ends with the next answer", before: unanswered, beats: []beat{{Rang{Retry}, "Ask"}, {runs, ""}, {ok, "Clear"}, {Cleared{}, "Exit 0"}}},
-		{name: "or turns out to be the end", before: unanswered, beats: []beat{{Rang{Retry}, "Ask"}, {cancelled, "Say stop cancel, Teardown 28s top"}}},
+		{name: "or turns out to be the end", before: unanswered, beats: []beat{{Rang{Retry}, "Ask"}, {cancelled, "Say stop cancel, Teardown 28s slurm top"}}},
 		{name: "an answer from before the TERM is not trusted", flags: "--on-preempt=checkpoint", before: listening, beats: []beat{
-			{Heard{}, "Ask"}, {sigterm, ""}, {runs, "Ask"}, {timedOut, "Say stop timeout, Teardown 28s"},
+			{Heard{}, "Ask"}, {sigterm, ""}, {runs, "Ask"}, {timedOut, "Say stop timeout, Teardown 28s slurm"},
 		}},
 		{name: "the script dies before the answer", change: func(p *plan.Plan) { p.Site.SignalsAll = true }, before: start, beats: []beat{
-			{Signalled{syscall.SIGTERM, true}, "Ask"}, {exited(143), ""}, {cancelled, "Say stop cancel, Teardown 28s all"}, {Cleared{}, "Exit 143"},
+			{Signalled{syscall.SIGTERM, true}, "Ask"}, {exited(143), ""}, {cancelled, "Say stop cancel, Teardown 28s slurm all"}, {Cleared{}, "Exit 143"},
 		}},
 		{name: "or before the guard has its own TERM", change: func(p *plan.Plan) { p.Site.SignalsAll = true }, before: start, beats: []beat{
-			{exited(143), "Ask"}, {Signalled{syscall.SIGTERM, true}, ""}, {cancelled, "Say stop cancel, Teardown 28s all"}, {Cleared{}, "Exit 143"},
+			{exited(143), "Ask"}, {Signalled{syscall.SIGTERM, true}, ""}, {cancelled, "Say stop cancel, Teardown 28s slurm all"}, {Cleared{}, "Exit 143"},
 		}},
 		{name: "a job that was only warned has its full time", change: func(p *plan.Plan) { p.Job.OwnSignal = syscall.SIGUSR1 }, before: start, beats: []beat{
-			{Signalled{Signal: syscall.SIGUSR1}, "Forward USR1"}, {sigterm, "Ask"}, {requeued, "Say stop requeue, Teardown 28s"},
+			{Signalled{Signal: syscall.SIGUSR1}, "Forward USR1"}, {sigterm, "Ask"}, {requeued, "Say stop requeue, Teardown 28s slurm"},
 		}},
 		{name: "observe only talks", flags: "--guard=observe --on-timeout=requeue", before: start, beats: []beat{
 			{OOMKilled{}, "Say oom"}, {sigterm, "Forward TERM, Say note"}, {exited(85), "Exit 85"},
 		}},
 
-		{name: "OOM", before: killed, beats: []beat{{Cleared{}, "Exit 137"}}},
+		{name: "auto leaves a kill to the gate", before: start, beats: []beat{
+			{gatedKill, "Triage"}, {gate, "go"}, {Triaged{Fate: oom.Tested}, "Say oom"}, {ok, "Clear"}, {Cleared{}, "Exit 0"},
+		}},
+		{name: "and touches nothing until a stopped script has ended", before: start, beats: []beat{
+			{gatedKill, "Triage"}, {Triaged{Fate: oom.ScriptStops}, "Say oom oom"}, {gate, "go"},
+			{Ended{Killed: true}, "SignalSteps 63, Teardown 3s daemons"}, {Cleared{}, "Exit 137"},
+		}},
+		{name: "a kill that was never answered", before: start, beats: []beat{
+			{gatedKill, "Triage"}, {Ended{Killed: true}, "Say oom oom, SignalSteps 63, Teardown 3s daemons"}, {Cleared{}, "Exit 137"},
+		}},
+		{name: "a backstop", before: start, beats: []beat{
+			{gatedKill, "Triage"}, {Triaged{Fate: oom.TooMany}, "Say oom oom, SignalSteps 63, Teardown 3s spare"}, {gate, "137"},
+		}},
+		{name: "a step that has lost a task leaves the others alone", before: start, beats: []beat{{Signalled{Signal: StepLost}, "Triage step"}, {gate, "go"}}},
+		{name: "its other tasks have not failed by themselves", flags: "--on-failure=requeue", before: start, beats: []beat{
+			{Signalled{Signal: StepLost}, "Triage step"}, {Signalled{Signal: StepFailed}, "Trace"}, {Traced{}, "Say oom oom, SignalSteps 63, Teardown 3s spare"},
+		}},
+		{name: "retry answers a kill that was survived", flags: retry, before: start, beats: []beat{
+			{Signalled{Signal: StepKilled}, "Measure"}, {ok, ""}, {Measured{Err: job.ErrAway}, "Say oom oom, SignalSteps 63, Teardown 3s daemons"}, {Cleared{}, "Ask"},
+		}},
+		{name: "but not without more to be had", flags: retry, before: start, beats: []beat{
+			{gatedKill, "Measure, Triage"}, {Measured{Memory: job.Memory{Size: 1024, Units: 1, Ceiling: 4000}}, ""}, {ok, "Clear"}, {Cleared{}, "Exit 0"},
+		}},
+		{name: "retry stops a script without the gate at once", flags: retry, before: start, beats: []beat{
+			{OOMKilled{LacksGate: true}, "Say oom oom, SignalSteps 63, Teardown 3s spare"},
+		}},
+		{name: "OOM", flags: abort, before: start, beats: []beat{
+			{gatedKill, "SetTimer locate 500ms"}, {GateReached{}, "Say oom oom, SignalSteps 63, Teardown 3s spare"}, {gate, "137"},
+			{exited(137), "Teardown 3s daemons"}, {Cleared{}, "Exit 137"},
+		}},
 		{name: "OOM under warn", flags: "--on-oom=warn", before: start, beats: []beat{{OOMKilled{}, "Say oom"}, {gate, "go"}, {ok, "Clear"}, {Cleared{}, "Exit 0"}}},
 		{name: "OOM in a step that asked to abort", flags: "--on-oom=warn", before: start, beats: []beat{
 			{Signalled{Signal: StepOOM}, "Say oom oom, SignalSteps 63, Teardown 3s spare"}, {gate, "137"},
 		}},
-		{name: "OOM in the last command", before: start, beats: []beat{
-			{gatedKill, "SetTimer locate 500ms"}, {ok, "Say oom oom, SignalSteps 63, Teardown 3s"}, {Cleared{}, "Exit 137"},
+		{name: "OOM in the last command", flags: abort, before: start, beats: []beat{
+			{gatedKill, "SetTimer locate 500ms"}, {ok, "Say oom oom, SignalSteps 63, Teardown 3s daemons"}, {Cleared{}, "Exit 137"},
 		}},
-		{name: "OOM in a script that never reaches the gate", before: start, beats: []beat{
+		{name: "OOM in a script that never reaches the gate", flags: abort, before: start, beats: []beat{
 			{gatedKill, "SetTimer locate 500ms"}, {Rang{Locate}, "Say oom oom, SignalSteps 63, Teardown 3s spare"},
 		}},
-		{name: "OOM without a gate", before: start, beats: []beat{{OOMKilled{}, "Say oom oom, SignalSteps 63, Teardown 3s spare"}}},
-		{name: "OOM beside a supervisor", before: start, beats: []beat{{OOMKilled{Supervisor: "raylet"}, "Say oom"}, {gate, "go"}}},
-		{name: "the user's on-oom wins over that", change: func(p *plan.Plan) { p.Job.OwnOnOOM = true }, before: start, beats: []beat{
+		{name: "OOM without a gate", flags: abort, before: start, beats: []beat{{OOMKilled{}, "Say oom oom, SignalSteps 63, Teardown 3s spare"}}},
+		{name: "OOM beside a supervisor", flags: abort, before: start, beats: []beat{{OOMKilled{Supervisor: "raylet"}, "Say oom"}, {gate, "go"}}},
+		{name: "the user's on-oom wins over that", flags: abort, change: func(p *plan.Plan) { p.Job.OwnOnOOM = true }, before: start, beats: []beat{
 			{OOMKilled{Supervisor: "raylet"}, "Say oom oom, SignalSteps 63, Teardown 3s spare"},
 		}},
 		{name: "OOM in a step, on two nodes", before: start, beats: []beat{
@@ -137,7 +168,7 @@ func TestBatch(t *testing.T) {
 			{Updated{errors.New("denied")}, "Say note, Exit 139"},
 		}},
 		{name: "a kill explains a failure", flags: "--on-failure=requeue", before: taskFailed[:3], beats: []beat{
-			{Signalled{Signal: StepOOM}, "Say oom oom, SignalSteps 63, Teardown 3s spare"}, {gate, "137"}, {exited(137), "Teardown 3s"}, {Cleared{}, "Exit 137"},
+			{Signalled{Signal: StepOOM}, "Say oom oom, SignalSteps 63, Teardown 3s spare"}, {gate, "137"}, {exited(137), "Teardown 3s daemons"}, {Cleared{}, "Exit 137"},
 		}},
 		{name: "a script fails on its only node", flags: "--on-failure=requeue", before: start, beats: []beat{
 			{exited(7), "Clear"}, {Cleared{}, "Ask"}, {runs, "Say failure failure, Inspect"}, {without(""), "Say note, Say requeue failure, Requeue"}, {Requeued{}, "Exit 7"},
@@ -150,7 +181,7 @@ func TestBatch(t *testing.T) {
 		}},
 		{name: "retry doubles the time", flags: "--on-timeout=retry --max-time=1h", before: outOfTime, beats: []beat{
 			{Rang{Retry}, "Ask"}, {runs, ""}, {times(20, 30), "Say requeue timeout, Requeue"}, {Requeued{}, "Update TimeLimit=30"},
-			{sigterm, "Ask"}, {requeued, "Teardown 28s"}, {exited(143), ""}, {Cleared{}, ""}, {Updated{}, "Exit 85"},
+			{sigterm, "Ask"}, {requeued, "Teardown 28s slurm"}, {exited(143), ""}, {Cleared{}, ""}, {Updated{}, "Exit 85"},
 		}},
 		{name: "up to max-time", flags: "--on-timeout=retry --max-time=1h", before: outOfTime, beats: []beat{
 			{times(60, 0), "Say give-up timeout"}, {Rang{Retry}, "Ask"}, {runs, ""}, {ok, "Clear"}, {Cleared{}, "Exit 0"},
@@ -231,7 +262,7 @@ func TestBatch(t *testing.T) {
 		}},
 		{name: "still running at the deadline", flags: "--on-timeout=requeue", before: slices.Concat(start, nearLimit), beats: []beat{
 			{toldOne, "Say checkpoint timeout"}, {110 * time.Second, ""}, {Rang{Limit}, "Ask"}, {runs, "Say requeue timeout, Requeue"}, {Requeued{}, ""},
-			{sigterm, "Ask"}, {requeued, "Teardown 28s"}, {ok, ""}, {Cleared{}, "Exit 85"},
+			{sigterm, "Ask"}, {requeued, "Teardown 28s slurm"}, {ok, ""}, {Cleared{}, "Exit 85"},
 		}},
 		{name: "the script finishes after a requeue that got no reply", flags: "--on-timeout=requeue", before: lostRequeue, beats: []beat{
 			{ok, "Clear"}, {Cleared{}, "Exit 0"},
@@ -241,7 +272,7 @@ func TestBatch(t *testing.T) {
 			{exited(85), "Clear"}, {Cleared{}, "Ask"}, {postponed, "Say requeue requested, Requeue"},
 		}},
 		{name: "one that was carried out after all", flags: "--on-timeout=requeue", before: lostRequeue, beats: []beat{
-			{sigterm, "Ask"}, {requeued, "Teardown 28s"}, {ok, ""}, {Cleared{}, "Exit 85"},
+			{sigterm, "Ask"}, {requeued, "Teardown 28s slurm"}, {ok, ""}, {Cleared{}, "Exit 85"},
 		}},
 		{name: "or may have been", flags: "--on-timeout=requeue", before: lostRequeue, beats: []beat{
 			{sigterm, "Ask"}, {away, "Forward TERM, SetTimer retry 5s"}, {ok, "Teardown 28s daemons"}, {Cleared{}, "Exit 85"},
@@ -260,14 +291,14 @@ func TestBatch(t *testing.T) {
 			{3890 * time.Second, ""}, {Rang{Limit}, "Ask"}, {postponed, "Say warning timeout, Deliver, SetTimer limit 1m50s"},
 		}},
 		{name: "and has its full time at a requeue", flags: "--on-timeout=requeue", before: askedThenExtended, beats: []beat{
-			{sigterm, "Ask"}, {requeued, "Say stop requeue, Teardown 28s"},
+			{sigterm, "Ask"}, {requeued, "Say stop requeue, Teardown 28s slurm"},
 		}},
 		{name: "the limit is lifted after a warning that reached nobody", flags: "--on-timeout=requeue", before: slices.Concat(start, nearLimit), beats: []beat{
 			{Delivered{}, "Say unsaved timeout"}, {110 * time.Second, ""}, {Rang{Limit}, "Ask"}, {Answered{Info: job.Info{Running: true}}, "Say note"},
 			{ok, "Clear"}, {Cleared{}, "Exit 0"},
 		}},
-		{name: "what has saved and ended is stopped fast", flags: "--on-timeout=requeue", before: slices.Concat(start, nearLimit), beats: []beat{
-			{toldOne, "Say checkpoint timeout"}, {oneDone, "Thaw stop"}, {sigterm, "Ask"}, {requeued, "Say requeue timeout, Teardown 5s"},
+		{name: "what has saved and ended is left to Slurm too", flags: "--on-timeout=requeue", before: slices.Concat(start, nearLimit), beats: []beat{
+			{toldOne, "Say checkpoint timeout"}, {oneDone, "Thaw stop"}, {sigterm, "Ask"}, {requeued, "Say requeue timeout, Teardown 28s slurm"},
 		}},
 		{name: "a trap ends the wait while the program saves", flags: "--on-timeout=requeue", before: slices.Concat(start, nearLimit), beats: []beat{
 			{Delivered{Told: []string{"prog"}, Trap: true}, "Say checkpoint timeout"}, {gate, "hold"}, {ok, ""}, {oneDone, "Thaw stop, Clear"},
@@ -290,11 +321,11 @@ func TestBatch(t *testing.T) {
 			{mode(2205, true), "Say note"}, {sigterm, "Ask"}, {Answered{Info: job.Info{Restarts: 1, Preempted: at(20)}}, "Say stop preempt, Exit 85"},
 		}},
 		{name: "scancel in the grace time", flags: "--on-preempt=checkpoint", before: slices.Concat(listening, graceBegan), beats: []beat{
-			{sigterm, "Ask"}, {Answered{Info: job.Info{Preempted: at(0)}}, "Say stop cancel, Teardown 28s"},
+			{sigterm, "Ask"}, {Answered{Info: job.Info{Preempted: at(0)}}, "Say stop cancel, Teardown 28s slurm"},
 		}},
-		{name: "OOM in the grace time", flags: "--on-preempt=checkpoint", before: slices.Concat(listening, graceBegan), beats: []beat{
+		{name: "OOM in the grace time", flags: "--on-preempt=checkpoint --on-oom=abort", before: slices.Concat(listening, graceBegan), beats: []beat{
 			{toldOne, "Say checkpoint preempt"}, {gatedKill, "SetTimer locate 500ms"}, {oneDone, "Thaw stop"}, {gate, "137"},
-			{exited(137), "Say oom oom, SignalSteps 63, Teardown 3s"}, {Cleared{}, "Exit 137"},
+			{exited(137), "Say oom oom, SignalSteps 63, Teardown 3s daemons"}, {Cleared{}, "Exit 137"},
 		}},
 		{name: "nobody to tell falls back on stop", flags: "--on-preempt=checkpoint", before: slices.Concat(listening, graceBegan), beats: []beat{
 			{Delivered{Steps: 1}, "SignalSteps WINCH"}, {Relayed{Warning}, "SetTimer reports 5s"}, {Rang{Reports}, "Say unsaved preempt, SignalSteps TERM"},

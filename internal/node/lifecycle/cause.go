@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"xbatch/internal/node/oom"
 	"xbatch/internal/plan"
 	"xbatch/internal/record"
 	"xbatch/internal/settings"
@@ -13,7 +14,7 @@ import (
 // The statuses with which a guard ends a script.
 const (
 	ExitSaved      = 85
-	ExitOOM        = 137
+	ExitOOM        = oom.Status
 	ExitTerminated = 143
 	ExitNotReady   = 124
 	ExitStalled    = 124
@@ -62,14 +63,14 @@ type stopTime string
 const (
 	briefly   stopTime = "3 s"
 	patiently stopTime = "KillWait less 2 s"
-	// afterSave is for a requeue whose programs have nothing left to save.
+	// afterSave is for the daemons of a job whose programs have nothing left to save.
 	afterSave stopTime = "5 s"
 )
 
 // timeout is the time from TERM to KILL.
 func (t stopTime) timeout(p plan.Plan) time.Duration {
 	switch {
-	case p.StopTimeout != settings.Auto:
+	case p.StopTimeout != settings.AutoTimeout:
 		return p.StopTimeout
 	case t == briefly:
 		return 3 * time.Second

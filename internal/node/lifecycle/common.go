@@ -1,7 +1,6 @@
 package lifecycle
 
 import (
-	"fmt"
 	"syscall"
 	"time"
 
@@ -12,33 +11,8 @@ import (
 	"xbatch/internal/survey"
 )
 
-// maxWarnings bounds the lines about kills that stop nothing.
-const maxWarnings = 10
-
 // wouldStop ends a line in observe mode.
 const wouldStop = "with guard=on the job would stop here"
-
-// Memory is what a job or step may use on this node.
-type Memory struct {
-	Limit settings.Megabytes // of the cgroup, or 0 if unknown
-	// Option and Request are how it was asked for, such as --mem-per-cpu and 200.
-	Option  string
-	Request settings.Megabytes
-}
-
-func (m Memory) limit() string {
-	if m.Limit == 0 {
-		return ""
-	}
-	return " (limit " + m.Limit.String() + ")"
-}
-
-func (m Memory) advice() string {
-	if m.Request == 0 {
-		return "--mem"
-	}
-	return fmt.Sprintf("%s=%s", m.Option, 2*m.Request)
-}
 
 // core is what both machines have.
 type core struct {
@@ -47,8 +21,10 @@ type core struct {
 	now    time.Time
 	out    []Action
 
-	// kills counts those that stopped nothing.
-	kills int
+	// kills counts those that have not ended everything, and killLines the lines about them.
+	kills, killLines int
+	// supervisor is the last that ran at one of them.
+	supervisor string
 }
 
 func (c *core) do(actions ...Action) { c.out = append(c.out, actions...) }
@@ -73,51 +49,14 @@ func (c *core) signalAhead(status job.Status) syscall.Signal {
 	return 0
 }
 
-// supervised reports whether a kill is left to the program that supervises its victim.
-func (c *core) supervised(e OOMKilled) bool { return e.Supervisor != "" && !c.plan.Job.OwnOnOOM }
-
-func (c *core) stopsOnOOM(e OOMKilled) bool {
-	return c.plan.Acts() && c.plan.OnOOM != settings.Warn && !c.supervised(e)
+// slurmsTeardown follows Slurm's final TERM.
+func (c *core) slurmsTeardown(reach Reach) Teardown {
+	return Teardown{Timeout: patiently.timeout(c.plan), Reach: reach, BySlurm: true}
 }
 
-// endTime is how long programs have when the job ends. saved means that the job comes back, and that
-// all who were asked to save have been seen to end.
-func (c *core) endTime(saved bool) time.Duration {
-	if saved {
-		return afterSave.timeout(c.plan)
-	}
-	return patiently.timeout(c.plan)
-}
-
-// oomEvent reports an out-of-memory kill of what, and its consequence.
-func (m Memory) oomEvent(what, consequence string) record.Event {
-	return record.Event{Kind: record.OutOfMemory, Advice: m.advice(), Text: fmt.Sprintf("out of memory%s: %s; %s", m.limit(), what, consequence)}
-}
-
-// advised ends an event's text with its advice.
-func advised(e record.Event) record.Event {
-	e.Text += "; ask for more, as with " + e.Advice
-	return e
-}
-
-// warnOfOOM reports a kill that stops nothing.
-func (c *core) warnOfOOM(e OOMKilled, what, topic string) {
-	consequence, would := "the job goes on", record.Cause("")
-	switch {
-	case c.plan.OnOOM == settings.Warn:
-	case c.supervised(e):
-		consequence += ", since " + e.Supervisor + " looks after its own processes"
-	default:
-		consequence, would = wouldStop, record.Memory
-	}
-	if c.kills++; c.kills == maxWarnings {
-		consequence += ", and further kills are not logged"
-	}
-	if c.kills <= maxWarnings {
-		line := advised(c.memory.oomEvent(what, consequence))
-		line.Would = would
-		c.do(Say{line, topic})
-	}
+func (c *core) reportStragglers(e Overdue, where, topic string) {
+	text := "still running" + where + ", and left to Slurm's KILL: " + survey.List(e.Stragglers)
+	c.do(Say{record.Event{Kind: record.Noted, Text: text}, topic})
 }
 
 // reportKills says what did not go quietly.

@@ -43,6 +43,7 @@ func drawing() string {
 	slurmStates.draw(&out, "Slurm")
 	saveStates.draw(&out, "Checkpoint")
 	requeueStates.draw(&out, "Requeue")
+	killStates.draw(&out, "Kills")
 	doneStates.draw(&out, "Finished")
 	watchStates.draw(&out, "Stall watch")
 	launchStates.draw(&out, "First step")

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"xbatch/internal/job"
+	"xbatch/internal/node/oom"
+	"xbatch/internal/node/proctree"
 	"xbatch/internal/record"
 	"xbatch/internal/survey"
 )
@@ -16,19 +18,21 @@ const (
 	// Warning is Slurm's warning to the batch guard, and its "save now" to tasks. Any process
 	// ignores it by default.
 	Warning = syscall.SIGWINCH
-	// These go from a task to the batch guard: it heard a grace time start, saw a kill, or has
-	// told a program to save.
-	StepHeard = job.FirstOwn
-	StepOOM   = job.FirstOwn + 1
-	StepTold  = job.FirstOwn + 2
-	// StepFailed goes the same way, from a task that has failed.
+	// These go from a task to the batch guard: it has seen a kill under on-oom=retry, or has failed after one.
+	StepKilled = job.FirstOwn
+	StepLost   = job.FirstOwn + 1
+	// So do these: it heard a grace time start, saw a kill that must end the job, has told a program to
+	// save, or has failed.
+	StepHeard  = job.FirstOwn + 2
+	StepOOM    = job.FirstOwn + 3
+	StepTold   = job.FirstOwn + 4
 	StepFailed = job.LastOwn
-	// These go from the batch guard to tasks, and kill those without a guard. Abort ends them after
-	// a kill, and Halt for any other cause. The numbers serve in both directions.
-	Abort = job.LastOwn
-	Halt  = job.FirstOwn
+	// These go to tasks, and kill those without a guard. Abort ends them after a kill, and Halt for any
+	// other cause. The numbers serve in both directions.
+	Abort = StepFailed
+	Halt  = StepHeard
 	// Save does what Warning does in a job that checkpoints. A visit sends it, to guards alone.
-	Save = job.FirstOwn + 1
+	Save = StepOOM
 )
 
 // Event is something that a guard has seen.
@@ -75,10 +79,25 @@ type (
 	Rang struct{ Timer Timer }
 	// OOMKilled is a kill in the guard's own cgroup.
 	OOMKilled struct {
+		// Count is how many there have been since the last such event.
+		Count int
 		// Supervisor names a running program that handles such a death, if there is one.
 		Supervisor string
 		// Gated means that a shell has the gate, and may be about to say which command it was.
 		Gated bool
+		// LacksGate means that the guard's child is a shell without it. IsUnattended means that only what
+		// that has just started is running, so that the victim was most likely its command before.
+		LacksGate, IsUnattended bool
+	}
+	// Triaged says what follows from a kill that was left to Triage.
+	Triaged struct {
+		Fate  oom.Fate
+		Place Place
+	}
+	// Measured follows Measure.
+	Measured struct {
+		Memory job.Memory
+		Err    error
 	}
 	// GateReached is a shell asking whether to go on. Place says what it knows of
 	// an out-of-memory kill.
@@ -96,6 +115,8 @@ type (
 		// Activity and Supervisor are those of this node, if Look wanted them.
 		Activity   uint64
 		Supervisor string
+		// AfterKill means that something may be waiting for the victim of a kill.
+		AfterKill bool
 	}
 	// Visited follows Visit.
 	Visited struct {
@@ -111,6 +132,8 @@ type (
 	BareKilled struct {
 		Count      int
 		Supervisor string
+		// Lost is the srun of a step that is known to have lost a task, and still runs.
+		Lost *proctree.ID
 	}
 	// Traced follows Trace. Failure is the zero event if the record has none.
 	Traced struct{ Failure record.Event }
@@ -145,17 +168,18 @@ type (
 	StepExposed struct{}
 	// ExposedEnded is the end of that many such steps.
 	ExposedEnded struct{ Count int }
-	// Interrupted follows a Teardown that told a program in the script's foreground.
-	// Trap means that the script has a trap for TERM.
-	Interrupted struct{ Trap bool }
 	// Ended is the end of the script or task.
 	Ended struct {
 		Status    job.Status
 		Leftovers bool
+		// Killed means that it has failed for a kill, or has left one unanswered.
+		Killed bool
 	}
 	// Cleared means that no process is left, or only Survivors of KILL. Killed names some of
 	// those that the guard had to kill.
 	Cleared struct{ Killed, Survivors []string }
+	// Overdue names what is left shortly before Slurm's KILL.
+	Overdue struct{ Stragglers []string }
 
 	// Probed ends the tries of ready-command.
 	Probed struct{ Err error }
@@ -193,7 +217,9 @@ func (Progressed) event()    {}
 func (CommandFailed) event() {}
 func (StepEnded) event()     {}
 func (StepExposed) event()   {}
-func (Interrupted) event()   {}
+func (Triaged) event()       {}
+func (Measured) event()      {}
+func (Overdue) event()       {}
 func (Ended) event()         {}
 func (Cleared) event()       {}
 func (Probed) event()        {}

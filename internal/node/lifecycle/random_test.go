@@ -13,6 +13,7 @@ import (
 
 	"xbatch/internal/job"
 	. "xbatch/internal/node/lifecycle" //nolint:revive // the world speaks in its events and actions
+	"xbatch/internal/node/oom"
 	"xbatch/internal/plan"
 	"xbatch/internal/record"
 	"xbatch/internal/settings"
@@ -62,6 +63,8 @@ type guard struct {
 	programRuns, catches bool
 	asked, graceTerms    int
 	knowsOfEnd, sweeping bool
+	// isHit means that Triage will put the end of its program down to a kill.
+	isHit bool
 }
 
 func TestRandomOrdersKeepThePromises(t *testing.T) {
@@ -85,7 +88,7 @@ func (w *world) promise(kept bool, otherwise string) {
 func (w *world) setUp(seed uint64) {
 	flags := strings.Join([]string{
 		w.pick("", "--on-timeout=checkpoint", "--on-timeout=requeue"), w.pick("", "--on-preempt=continue", "--on-preempt=checkpoint"),
-		w.pick("", "--on-oom=warn", "--on-oom=retry --max-mem=1G"), w.pick("", "", "--max-restarts=0"), w.pick("", "--on-failure=abort"),
+		w.pick("", "--on-oom=abort", "--on-oom=warn", "--on-oom=retry --max-mem=1G"), w.pick("", "", "--max-restarts=0"), w.pick("", "--on-failure=abort"),
 	}, " ")
 	set, err := settings.ParseOptions(flags, false)
 	w.promise(err == nil, "bad flags")
@@ -206,7 +209,8 @@ func (w *world) runOutOfMemory() {
 	if g := w.workers()[0]; g.programRuns && !g.sweeping {
 		w.killed = w.plan.OnOOM != settings.Warn
 		w.cutShort = w.cutShort || w.killed && w.info.Running
-		w.emit(g, OOMKilled{Gated: w.chance(2)})
+		g.isHit = w.killed && w.plan.Triages()
+		w.emit(g, OOMKilled{Count: 1, Gated: w.chance(2)})
 		w.endProgram(g, ExitOOM)
 	}
 }
@@ -227,7 +231,7 @@ func (w *world) endProgram(g *guard, code int) {
 	if g.asked > 0 {
 		w.emit(g, Progressed{Ended: 1})
 	}
-	w.emit(g, Ended{Status: job.Status{Code: code}})
+	w.emit(g, Ended{Status: job.Status{Code: code}, Killed: g.isHit})
 }
 
 func (w *world) stepRuns() bool {
@@ -239,7 +243,12 @@ func (w *world) tryGate() {
 		return
 	}
 	w.emit(w.batch, GateReached{})
-	if verdict := w.batch.verdict(); !verdict.Hold {
+	verdict := w.batch.verdict()
+	if verdict == (Verdict{}) && w.batch.isHit {
+		w.emit(w.batch, Triaged{Fate: oom.ScriptStops})
+		verdict.Status = ExitOOM
+	}
+	if !verdict.Hold {
 		w.wentOn = verdict.Status == 0
 		w.endScript(verdict.Status)
 	}
@@ -298,8 +307,15 @@ func (w *world) perform(g *guard, action Action) {
 	case Report:
 		w.soon = append(w.soon, func() {
 			w.emit(w.batch, Signalled{Signal: a.Signal})
+			if a.EndsStep {
+				w.signal(Abort, w.tasks...)
+			}
 			w.later(g, Reported{Signal: a.Signal})
 		})
+	case Triage:
+		g.isHit = g.isHit || a.StepLost
+	case Measure:
+		w.later(g, Measured{Memory: job.Memory{Size: 1, Units: 1, Ceiling: 9}})
 	case SignalSteps:
 		w.promise(a.Signal != syscall.SIGTERM || !w.info.Preempted.IsZero(), "steps get a TERM that Slurm would not have sent")
 		w.signal(a.Signal, w.tasks...)

@@ -33,7 +33,9 @@ type Delivery struct {
 	// Freeze get STOP, and then the Requests are made.
 	Freeze   []proctree.ID
 	Requests []Request
-	Event    Delivered
+	// Programs and Steps end if the checkpoint takes its course.
+	Programs, Steps []*proctree.Process
+	Event           Delivered
 }
 
 // Request asks one process to save, with a signal or else with the file of its recipe.
@@ -76,7 +78,7 @@ func NewSaveWatch(a Deliver, earlier *SaveWatch, s settings.Settings, child Chil
 	programs := slices.Concat(chosen.Programs, chosen.Forwarded)
 	w.programs, w.steps, w.progress = ids(programs), ids(chosen.Steps), Progressed{Left: len(programs), StepsLeft: len(chosen.Steps)}
 	w.reported = w.progress
-	d := Delivery{Freeze: w.frozen, Event: describe(chosen, s)}
+	d := Delivery{Freeze: w.frozen, Programs: programs, Steps: chosen.Steps, Event: describe(chosen, s)}
 	for _, p := range slices.Concat(chosen.Programs, chosen.Traps) {
 		r := requestFor(p, s)
 		if d.Requests = append(d.Requests, r); r.Recipe != nil {

@@ -79,6 +79,9 @@ func play[M interface {
 func Spell(actions []Action) string {
 	var words []string
 	for _, action := range actions {
+		if action == (HoldPipes{}) || action == (ReleasePipes{}) { // one goes with each TERM and its answer
+			continue
+		}
 		word := strings.TrimPrefix(fmt.Sprintf("%T", action), "lifecycle.")
 		var details []string
 		add := func(when bool, text string) {
@@ -102,10 +105,14 @@ func Spell(actions []Action) string {
 			details = []string{settings.SignalName(a.Signal)}
 		case Report:
 			details = []string{settings.SignalName(a.Signal)}
+			add(a.EndsStep, "and abort")
+		case Triage:
+			add(a.StepLost, "step")
 		case Thaw:
 			add(a.Stop, "stop")
 		case Teardown:
 			details = []string{a.Timeout.String()}
+			add(a.BySlurm, "slurm")
 			add(a.SpareShells, "spare")
 			add(a.DismissDaemons, "daemons")
 			add(a.Reach == TopOnly, "top")

@@ -45,10 +45,9 @@ var abortStates = machine[abortState]{
 
 // Where says which task a guard watches.
 type Where struct {
-	Node     string
-	Rank     int
-	First    bool // the first task of its node
-	Restarts int
+	Node  string
+	Rank  int
+	First bool // the first task of its node
 }
 
 // Task is the state of the guard around one task of a step.
@@ -107,6 +106,10 @@ func (t *Task) handle(e Event) {
 		t.rang(e.Timer)
 	case OOMKilled:
 		t.oomKilled(e)
+	case Triaged:
+		t.triaged(e)
+	case Overdue:
+		t.reportStragglers(e, " on "+t.where.Node, "overdue")
 	case Reported:
 		t.reported(e)
 	case Delivered:
@@ -120,6 +123,7 @@ func (t *Task) handle(e Event) {
 		if t.end = e; t.phase == taskRunning {
 			taskPhases.move(&t.phase, taskEnded)
 			t.checkFailure()
+			t.checkKill()
 		}
 	case Cleared:
 		taskPhases.move(&t.phase, taskCleared)
@@ -135,6 +139,8 @@ func (t *Task) signalled(sig syscall.Signal) {
 	case sig == syscall.SIGTERM && t.plan.Acts():
 		t.terminated()
 	case order && t.plan.Step.AfterKill: // a late copy, which would end an EXIT trap's step
+	case order && t.daemon.state == released && t.plan.Supervised() && t.abort == notAborted:
+		// The script's EXIT trap may need its daemons, which are dismissed after that.
 	case order && t.abort == unconfirmedAbort: // it is also the receipt for our report
 		abortStates.move(&t.abort, aborted)
 	case sig == Abort:
@@ -165,7 +171,7 @@ func (t *Task) forward(sig syscall.Signal) {
 func (t *Task) report(sig syscall.Signal) {
 	if t.plan.Supervised() || is(sig, StepOOM, StepFailed) {
 		t.reports++
-		t.do(Report{sig})
+		t.do(Report{Signal: sig})
 	}
 }
 
@@ -198,34 +204,17 @@ func (t *Task) rang(timer Timer) {
 	}
 }
 
-func (t *Task) oomKilled(e OOMKilled) {
-	what := "a process of this step was killed on " + t.where.Node
-	switch {
-	case t.abort != notAborted:
-	case !t.stopsOnOOM(e):
-		t.warnOfOOM(e, what, "oom")
-	case t.isStopping():
-		t.do(Say{advised(t.memory.oomEvent(what, "the step was ending anyway")), "oom"})
-	default:
-		line := advised(t.memory.oomEvent(what, "the step stops on every node"))
-		line.Cause = record.Memory
-		t.do(Say{line, "oom"})
-		t.report(StepOOM)
-		t.abortAs(unconfirmedAbort, record.Memory, job.Status{Code: ExitOOM}) // srun must not return before the batch guard knows
-	}
-}
-
 func (t *Task) abortAs(state abortState, cause record.Cause, status job.Status) {
 	if !t.isStopping() {
 		abortStates.move(&t.abort, state)
 		t.abortStatus = status
-		t.stop(ruleFor(cause).stopTime.timeout(t.plan), Nobody)
+		t.stop(Teardown{Timeout: ruleFor(cause).stopTime.timeout(t.plan)})
 	}
 }
 
-func (t *Task) stop(timeout time.Duration, reach Reach) {
+func (t *Task) stop(teardown Teardown) {
 	taskPhases.move(&t.phase, taskStopping)
-	t.do(Teardown{Timeout: timeout, Reach: reach})
+	t.do(teardown)
 }
 
 // advance exits once nothing is left to wait for. What a task leaves behind may serve the other

@@ -67,7 +67,7 @@ func (t *Task) handleDaemon(e Event) {
 			daemonStates.move(&t.daemon.state, released)
 		}
 		if !t.isStopping() {
-			t.stop(patiently.timeout(t.plan), Nobody)
+			t.stop(Teardown{Timeout: patiently.timeout(t.plan)})
 		}
 	}
 }
@@ -98,6 +98,6 @@ func (t *Task) release(status job.Status) {
 	t.daemon.outcome = status
 	t.do(Release{status})
 	if !status.OK() && !t.isStopping() {
-		t.stop(briefly.timeout(t.plan), Nobody)
+		t.stop(Teardown{Timeout: briefly.timeout(t.plan)})
 	}
 }

@@ -96,7 +96,7 @@ func (t *Task) answered(e Answered) {
 	switch grace := e.Err == nil && inGrace(e.Info); {
 	case t.isStopping():
 	case e.Err == nil && !e.Info.Running:
-		t.stop(t.endTime(e.Info.Restarts > t.where.Restarts && t.save.over()), t.term.reach)
+		t.stop(t.slurmsTeardown(t.term.reach))
 	case t.term.reach != Nobody:
 	case grace && t.grace&termPassed != 0: // it is repeated after a lost reply, and would cut a save short
 	case grace && t.holdsBack(e.Info):

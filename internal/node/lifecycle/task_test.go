@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"xbatch/internal/job"
+	"xbatch/internal/node/oom"
 	"xbatch/internal/plan"
 )
 
@@ -14,6 +15,7 @@ func TestTask(t *testing.T) {
 	var (
 		start      = beat{Started{}, "Launch"}
 		usr1       = Signalled{Signal: syscall.SIGUSR1}
+		lost       = Ended{Status: job.Status{Code: 1}, Killed: true}
 		detached   = Ended{Leftovers: true}
 		delivery   = beat{toldOne, "Report 62, Say checkpoint, SetTimer expiry 2m15s"}
 		lostReport = beat{Reported{StepTold, true}, "Say note, SetTimer resend 5s"}
@@ -41,11 +43,11 @@ func TestTask(t *testing.T) {
 		{"nor is a kill", "--on-failure=abort --on-oom=warn", nil, []beat{start, {OOMKilled{}, "Say oom"}, {exited(137), "Exit 137"}}},
 		{"one that dies of TERM costs no request", "", nil, []beat{start, {sigterm, "Forward TERM, SetTimer survive 200ms"}, {exited(143), "Exit 143"}}},
 		{"the final TERM", "", nil, []beat{
-			start, {sigterm, "Forward TERM, SetTimer survive 200ms"}, {sigterm, ""}, {Rang{Survive}, "Ask"}, {cancelled, "Teardown 28s top"},
+			start, {sigterm, "Forward TERM, SetTimer survive 200ms"}, {sigterm, ""}, {Rang{Survive}, "Ask"}, {cancelled, "Teardown 28s slurm top"},
 			{sigterm, ""}, {exited(137), ""}, {Cleared{Killed: []string{"x"}}, "Say note, Exit 137"},
 		}},
 		{"a shell dies of it before its program", "", nil, []beat{
-			start, {sigterm, "Forward TERM, SetTimer survive 200ms"}, {detached, "Ask"}, {cancelled, "Teardown 28s top"},
+			start, {sigterm, "Forward TERM, SetTimer survive 200ms"}, {detached, "Ask"}, {cancelled, "Teardown 28s slurm top"},
 		}},
 		{"a grace TERM starts no clock", "", nil, []beat{
 			start, {sigterm, "Forward TERM, SetTimer survive 200ms"}, {Rang{Survive}, "Ask"}, {preempted, ""}, {sigterm, "Forward TERM, SetTimer survive 200ms"},
@@ -54,11 +56,11 @@ func TestTask(t *testing.T) {
 			start, {sigterm, "Forward TERM, SetTimer survive 200ms"}, {Rang{Survive}, "Ask"}, {sigterm, ""}, {runs, "Forward TERM, SetTimer survive 200ms"},
 		}},
 		{"where Slurm signals everyone", "--on-preempt=continue", func(p *plan.Plan) { p.Site.SignalsAll = true }, []beat{
-			start, {usr1, ""}, {sigterm, "SetTimer survive 200ms"}, {Rang{Survive}, "Ask"}, {requeued, "Teardown 28s all"},
+			start, {usr1, ""}, {sigterm, "SetTimer survive 200ms"}, {Rang{Survive}, "Ask"}, {requeued, "Teardown 28s slurm all"},
 		}},
 		{"continue holds only Slurm's TERM", "--on-preempt=continue", nil, []beat{
 			start, {sigterm, "Ask"}, {runs, "Forward TERM"}, {sigterm, "Ask"}, {preempted, "Say preempt"},
-			{sigterm, "Ask"}, {preempted, "Forward TERM"}, {sigterm, "Ask"}, {requeued, "Teardown 28s"},
+			{sigterm, "Ask"}, {preempted, "Forward TERM"}, {sigterm, "Ask"}, {requeued, "Teardown 28s slurm"},
 		}},
 		{"also after a warning that reached nobody", "--on-preempt=continue --on-timeout=requeue", nil, []beat{
 			start, {warning, "Deliver"}, {Delivered{}, ""}, {sigterm, "Ask"}, {preempted, "Say preempt"},
@@ -79,7 +81,7 @@ func TestTask(t *testing.T) {
 		}},
 		{"that TERM is passed on once", "--on-preempt=checkpoint", nil, []beat{
 			start, {warning, "Deliver"}, {Delivered{}, ""}, {sigterm, "Ask"}, {preempted, "Forward TERM"},
-			{sigterm, "Ask"}, {preempted, ""}, {sigterm, "Ask"}, {requeued, "Teardown 28s"},
+			{sigterm, "Ask"}, {preempted, ""}, {sigterm, "Ask"}, {requeued, "Teardown 28s slurm"},
 		}},
 		{"under stop no TERM waits for an answer", "--on-timeout=checkpoint", nil, []beat{
 			start, {sigterm, "Forward TERM, SetTimer survive 200ms"}, {Rang{Survive}, "Ask"}, {preempted, ""}, {sigterm, "Forward TERM, SetTimer survive 200ms"},
@@ -109,7 +111,17 @@ func TestTask(t *testing.T) {
 		{"alone, saved work does not exit 0", "--on-preempt=checkpoint", alone, []beat{
 			start, {sigterm, "Ask"}, {preempted, "Deliver"}, {toldOne, "Say checkpoint, SetTimer expiry 2m15s"}, {oneDone, "Thaw stop"}, {ok, "Exit 85"},
 		}},
-		{"OOM waits for its receipt", "", nil, []beat{
+		{"a task that outlives a kill", "", nil, []beat{start, {OOMKilled{}, "Triage"}, {Triaged{Fate: oom.Undecided}, "Say oom"}, {ok, "Exit 0"}}},
+		{"says so only under retry, and once", "--on-oom=retry --max-mem=1G", nil, []beat{start, {OOMKilled{}, "Report 58, Triage"}, {OOMKilled{}, "Triage"}}},
+		{"one that fails for it ends its step", "", nil, []beat{
+			start, {OOMKilled{}, "Triage"}, {lost, "Say oom, Report 59 and abort, Teardown 3s"}, {Cleared{}, ""},
+			{Reported{}, "SetTimer reports 5s"}, {Signalled{Signal: Abort}, "Exit 137"},
+		}},
+		{"unless results wait in scratch", "", func(p *plan.Plan) { p.Script.CopiesFromScratch = true }, []beat{
+			start, {OOMKilled{}, "Triage"}, {lost, "Say oom, Report 59"}, {Reported{}, "Exit 1"},
+		}},
+		{"a daemon outlives the order to end", "", daemon, []beat{start, {detached, "Release 0"}, {Signalled{Signal: Abort}, ""}, {Dismissed{}, "Teardown 28s"}}},
+		{"OOM waits for its receipt", "--on-oom=abort", nil, []beat{
 			start, {OOMKilled{}, "Say oom oom, Report 61, Teardown 3s"}, {ok, ""}, {Cleared{}, ""}, {Reported{}, "SetTimer reports 5s"}, {Signalled{Signal: Abort}, "Exit 137"},
 		}},
 		{"OOM elsewhere", "", nil, []beat{start, {Signalled{Signal: Abort}, "Teardown 3s"}, {OOMKilled{}, ""}, {ok, ""}, {Cleared{}, "Exit 137"}}},
@@ -118,7 +130,7 @@ func TestTask(t *testing.T) {
 			start, {detached, "Release 0"}, {Died{}, ""}, {Died{Status: job.Status{Code: 1}}, "Say note"}, {Dismissed{}, "Teardown 28s"}, {Died{Last: true}, ""}, {Cleared{}, "Exit 0"},
 		}},
 		{"the last daemon dies", "", daemon, []beat{start, {detached, "Release 0"}, {Died{Last: true}, "Say note, Exit 0"}}},
-		{"a launcher fails", "", daemon, []beat{start, {Ended{job.Status{Code: 3}, true}, "Release 3, Teardown 3s"}, {Cleared{}, "Exit 3"}}},
+		{"a launcher fails", "", daemon, []beat{start, {Ended{Status: job.Status{Code: 3}, Leftovers: true}, "Release 3, Teardown 3s"}, {Cleared{}, "Exit 3"}}},
 		{"a daemon becomes ready", "--ready-command=x", daemon, []beat{{Started{}, "Launch, Probe"}, {detached, ""}, {Probed{}, "Release 0"}}},
 		{"a daemon never does", "--ready-command=x", daemon, []beat{
 			{Started{}, "Launch, Probe"}, {Probed{errors.New("no")}, "Say note, Release 124, Teardown 3s"}, {exited(143), ""}, {Cleared{}, "Exit 124"},

@@ -2,7 +2,6 @@ package lifecycle
 
 import (
 	"slices"
-	"syscall"
 	"time"
 
 	"xbatch/internal/node/proctree"
@@ -30,17 +29,8 @@ type Child struct {
 	Ended bool
 	// Daemon means that the orphans are daemons, which get signals once the child has ended.
 	Daemon bool
-	// BeforeTerm is the processes that existed when the child was last sent TERM.
-	BeforeTerm map[proctree.ID]bool
-}
-
-// covers reports whether the TERM that was forwarded to the child has dealt with p, below root.
-func (c Child) covers(root, p *proctree.Process) bool {
-	if c.Ended {
-		return c.Daemon && p == root
-	}
-	// What a trap has started since is the user's clean-up.
-	return root.PID == c.PID && (p == root || !c.BeforeTerm[p.ID])
+	// Termed is the processes that have had the last TERM which was passed on to the child.
+	Termed []int
 }
 
 type sweepMode uint8
@@ -51,6 +41,8 @@ const (
 	// programsOnly does that to all but the gated shells. Those stop by themselves, and their EXIT
 	// traps may take as long as they need.
 	programsOnly
+	// childOnly leaves the child to handle its TERM, as plain Slurm does. The rest is ended after it.
+	childOnly
 	// leftovers kills what a script that ended by itself has left. Slurm would send that no TERM.
 	leftovers
 )
@@ -62,14 +54,19 @@ type Sweeper struct {
 	mode     sweepMode
 	timeout  time.Duration
 	deadline time.Time
+	// leavesKill means that at the deadline the stragglers are only named, after which it is overdue.
+	leavesKill, overdue bool
 	// told holds the processes that have had their TERM, or are to get none.
 	told map[int]bool
 
 	// doomed are the programs below spared shells. stops counts how often each of those has asked.
 	doomed    []proctree.ID
 	stops     map[proctree.ID]int
-	drained   bool      // the programs are gone
 	lastAlive time.Time // of a doomed program or a stopping shell
+	halted    bool      // the script was stopped through its gate
+	// lastBusy is when the script last had a command in the foreground, and trapTimeout how long ago that may be.
+	lastBusy    time.Time
+	trapTimeout time.Duration
 
 	// keepers are left alone until their own deadline.
 	keepers        []int
@@ -84,63 +81,123 @@ type Sweeper struct {
 type Orders struct {
 	// Halt is a shell to stop through its gate, in place of a TERM.
 	Halt *proctree.ID
+	// Cut are the processes that do not get to finish their work. That is seen to before any signal.
+	Cut  []*proctree.Process
 	Term []proctree.ID
 	// Kill are the tops of trees to kill. With SpareSteps, srun and its stand-ins live.
 	Kill       []int
 	SpareSteps bool
 }
 
-// NewTeardown begins a teardown of trees, which may follow an earlier Sweeper. It also returns an
-// event if that interrupts the script.
-func NewTeardown(now time.Time, a Teardown, earlier *Sweeper, s settings.Settings, child Child, trees []*proctree.Process) (*Sweeper, Orders, *Interrupted) {
-	w := &Sweeper{settings: s, timeout: a.Timeout, deadline: now.Add(a.Timeout), lastAlive: now, told: map[int]bool{}}
-	if earlier != nil && earlier.mode != leftovers {
-		if w.told = earlier.told; earlier.mode == everything && earlier.deadline.Before(w.deadline) {
-			w.deadline = earlier.deadline
-		}
+// NewTeardown begins a teardown of trees, which may follow an earlier Sweeper.
+func NewTeardown(now time.Time, a Teardown, earlier *Sweeper, s settings.Settings, child Child, trees []*proctree.Process) (*Sweeper, Orders) {
+	w := &Sweeper{
+		settings: s, timeout: a.Timeout, deadline: now.Add(a.Timeout), leavesKill: a.BySlurm && s.StopTimeout == settings.AutoTimeout,
+		told: map[int]bool{}, lastAlive: now, lastBusy: now, trapTimeout: a.TrapTimeout,
 	}
-	var (
-		orders      Orders
-		interrupted *Interrupted
-	)
-	for _, root := range trees {
-		chosen := proctree.ToStop(root, s)
-		switch isScript := root.PID == child.PID && !child.Ended; {
-		case root.IsKeeper() && a.DismissDaemons:
-			w.term(&orders, root)
-		case isScript && a.SpareShells && root.Gated:
-			w.mode, w.stops = programsOnly, map[proctree.ID]int{}
-			chosen = w.doom(root)
-		case isScript && a.Reach == Nobody && root.Haltable && root.IsIdle() && !root.Traps(syscall.SIGTERM):
-			// Of a TERM between two builtins, its EXIT trap would see the last one's status.
-			orders.Halt, w.told[root.PID] = &root.ID, true
-		case isScript && proctree.Interrupts(root, chosen):
-			interrupted = &Interrupted{Trap: root.Traps(syscall.SIGTERM)}
-		}
-		if a.Reach == Everybody {
-			chosen = proctree.All(root)
-		}
-		for _, p := range chosen {
-			if a.Reach == Nobody || a.Reach == TopOnly && !child.covers(root, p) {
-				w.term(&orders, p)
-			}
-			w.told[p.PID] = true
-		}
+	w.follow(earlier)
+	w.noteTold(a.Reach, child, trees)
+	var orders Orders
+	script := child.in(trees)
+	switch {
+	case script != nil && a.SpareShells && script.Gated:
+		w.mode, w.stops = programsOnly, map[proctree.ID]int{}
+		w.doom(&orders, script, script.Haltable)
+	case script != nil && a.Reach == Nobody && !a.SpareShells && script.Haltable && script.IsIdle() && !script.MayTrapTerm():
+		// Of a TERM between two builtins, its EXIT trap would see the last one's status.
+		orders.Halt, w.told[script.PID], w.halted = &script.ID, true, true
+		w.leaveTo(&orders, script, a, trees)
+	case script != nil && script.HandlesTerm() && !script.RelaysOutput(s):
+		w.leaveTo(&orders, script, a, trees)
+	default:
+		w.endAll(&orders, trees, a.DismissDaemons)
 	}
-	return w, orders, interrupted
+	return w, orders
 }
 
-// doom returns the processes below a spared shell that get TERM.
-func (w *Sweeper) doom(shell *proctree.Process) (chosen []*proctree.Process) {
+// in finds the child among the trees, unless it has ended.
+func (c Child) in(trees []*proctree.Process) *proctree.Process {
+	if i := slices.IndexFunc(trees, func(p *proctree.Process) bool { return p.PID == c.PID }); i >= 0 && !c.Ended {
+		return trees[i]
+	}
+	return nil
+}
+
+// follow keeps what an earlier Sweeper has done, and its deadline if that is sooner.
+func (w *Sweeper) follow(earlier *Sweeper) {
+	if earlier == nil || earlier.mode == leftovers {
+		return
+	}
+	w.told = earlier.told
+	if earlier.mode == everything && earlier.deadline.Before(w.deadline) {
+		w.deadline, w.leavesKill = earlier.deadline, earlier.leavesKill
+	}
+}
+
+func (w *Sweeper) noteTold(reach Reach, child Child, trees []*proctree.Process) {
+	switch reach {
+	case Everybody:
+		for _, p := range proctree.All(trees...) {
+			w.told[p.PID] = true
+		}
+	case TopOnly:
+		for _, pid := range child.Termed {
+			w.told[pid] = true
+		}
+	case Nobody:
+	}
+}
+
+// leaveTo gives a script that has something to do at its end the time that Slurm would. A stop of the
+// guard's own cannot wait for that.
+func (w *Sweeper) leaveTo(orders *Orders, script *proctree.Process, a Teardown, trees []*proctree.Process) {
+	if !a.BySlurm {
+		w.endAll(orders, trees, a.DismissDaemons)
+		return
+	}
+	w.mode = childOnly
+	w.term(orders, script)
+}
+
+func (w *Sweeper) endAll(orders *Orders, trees []*proctree.Process, dismissDaemons bool) {
+	orders.Cut = proctree.All(trees...)
+	for _, root := range trees {
+		if root.IsKeeper() && dismissDaemons {
+			w.term(orders, root)
+		}
+		w.termBelow(orders, root)
+		w.told[root.PID] = true
+	}
+}
+
+func (w *Sweeper) termBelow(orders *Orders, top *proctree.Process) {
+	for _, p := range proctree.ToStop(top, w.settings) {
+		w.term(orders, p)
+	}
+}
+
+// doom ends the programs below a spared shell. Its EXIT trap may need those in the background, so they
+// stay if the shell can be woken without them.
+func (w *Sweeper) doom(orders *Orders, shell *proctree.Process, canWake bool) {
+	sparesBackground := canWake || !shell.IsIdle()
 	for _, p := range shell.Children {
 		switch {
-		case p.Gated:
-			chosen = append(chosen, w.doom(p)...)
-		case !p.IsFilter(w.settings): // an EXIT trap may still write to that
-			w.doomed, chosen = append(w.doomed, p.ID), append(chosen, proctree.ToStop(p, w.settings)...)
+		case p.ReadsOutputOf(shell) || p.InBackground() && sparesBackground:
+		case p.Gated && !p.IsPipedBy(shell): // one that reads a pipe would wait for its end
+			w.doom(orders, p, false)
+		default:
+			w.doomTree(orders, p)
 		}
 	}
-	return chosen
+}
+
+func (w *Sweeper) doomTree(orders *Orders, top *proctree.Process) {
+	for _, p := range proctree.All(top) {
+		if !p.IsFilter(w.settings) { // an EXIT trap may still write to that
+			w.doomed, orders.Cut = append(w.doomed, p.ID), append(orders.Cut, p)
+		}
+	}
+	w.termBelow(orders, top)
 }
 
 func (w *Sweeper) term(orders *Orders, p *proctree.Process) {
@@ -152,7 +209,7 @@ func (w *Sweeper) term(orders *Orders, p *proctree.Process) {
 // NewClear begins a Clear of trees.
 func NewClear(now time.Time, a Clear, trees []*proctree.Process) (*Sweeper, Orders) {
 	w := &Sweeper{mode: leftovers, deadline: now.Add(linger), keeperDeadline: now.Add(a.Timeout + time.Second)}
-	var orders Orders
+	orders := Orders{Cut: proctree.All(trees...)}
 	for _, p := range trees {
 		if p.IsKeeper() {
 			w.keepers, orders.Term = append(w.keepers, p.PID), append(orders.Term, p.ID)
@@ -189,55 +246,92 @@ const (
 	Swept
 	// ShellsStay means that spared shells do not stop by themselves, so Escalation is due.
 	ShellsStay
+	// KillIsNear means that processes are left, and that Slurm is about to kill them and the guard.
+	KillIsNear
 )
 
 // Escalation is the teardown that spares nothing.
-func (w *Sweeper) Escalation() Teardown { return Teardown{Timeout: w.timeout} }
+func (w *Sweeper) Escalation() Teardown { return Teardown{Timeout: w.timeout, DismissDaemons: true} }
 
 // Sweep tells each orphan as its parent goes, kills at the deadline, and notices the end.
 func (w *Sweeper) Sweep(now time.Time, child Child, ps Processes) (orders Orders, progress Progress) {
-	targets := ps.Own()
-	if w.mode == programsOnly {
-		if targets = w.programs(targets, child, ps); len(targets) > 0 || w.shellIsStopping(ps) {
-			w.lastAlive = now
-		} else if now.Sub(w.lastAlive) >= shellTime {
+	own := ps.Own()
+	targets := own
+	switch {
+	case w.mode == programsOnly:
+		if targets = w.programs(ps); !w.shellsAreLeaving(&orders, now, child, targets, ps) {
 			return orders, ShellsStay
 		}
-	} else if len(targets) == 0 {
+	case len(own) == 0:
 		return orders, Swept
+	case w.mode == childOnly && (child.Ended || now.After(w.deadline) && !w.leavesKill):
+		w.mode = everything
+		w.endAll(&orders, ps.Read(own), false)
+	case w.mode == childOnly && w.halted && now.Sub(w.lastAlive) >= shellTime:
+		// It was in a command after all, and sees to the gate's trap only after that.
+		if script := child.in(ps.Read([]int{child.PID})); script != nil && !script.IsExiting {
+			orders.Term = append(orders.Term, script.ID)
+		}
+		w.halted = false
 	}
-	switch {
-	case now.After(w.deadline):
-		if now.Before(w.keeperDeadline) {
-			targets = slices.DeleteFunc(targets, func(pid int) bool { return slices.Contains(w.keepers, pid) })
-		}
-		orders.Kill, orders.SpareSteps = targets, w.mode != leftovers && now.Before(w.deadline.Add(stepMargin))
-	case w.mode != leftovers:
-		for _, orphan := range ps.Read(slices.DeleteFunc(targets, func(pid int) bool { return w.told[pid] })) {
-			for _, p := range proctree.ToStop(orphan, w.settings) {
-				w.term(&orders, p)
-			}
-			w.told[orphan.PID] = true
-		}
+	switch late := now.After(w.deadline); {
+	case late && !w.leavesKill:
+		w.kill(&orders, now, targets)
+	case late && !w.overdue:
+		w.overdue = true
+		return orders, KillIsNear
+	case w.mode == everything || w.mode == programsOnly:
+		w.tellOrphans(&orders, slices.DeleteFunc(slices.Clone(targets), func(pid int) bool { return !slices.Contains(own, pid) }), ps)
 	}
 	return orders, Sweeping
 }
 
-// programs returns what must go while shells are spared. An orphan that arrives once the
-// programs are gone has come from an EXIT trap, and stays as long as that.
-func (w *Sweeper) programs(own []int, child Child, ps Processes) []int {
-	if !w.drained {
-		own = slices.DeleteFunc(own, func(pid int) bool { return pid == child.PID })
-		for _, id := range w.doomed {
-			if ps.Alive(id) && !slices.Contains(own, id.PID) {
-				own = append(own, id.PID)
-			}
-		}
-		if w.drained = len(own) == 0; !w.drained {
-			return own
-		}
+func (w *Sweeper) kill(orders *Orders, now time.Time, targets []int) {
+	if now.Before(w.keeperDeadline) {
+		targets = slices.DeleteFunc(targets, func(pid int) bool { return slices.Contains(w.keepers, pid) })
 	}
-	return nil
+	orders.Kill, orders.SpareSteps = targets, w.mode != leftovers && now.Before(w.deadline.Add(stepMargin))
+}
+
+func (w *Sweeper) tellOrphans(orders *Orders, orphans []int, ps Processes) {
+	for _, orphan := range ps.Read(slices.DeleteFunc(orphans, func(pid int) bool { return w.told[pid] })) {
+		orders.Cut = append(orders.Cut, proctree.All(orphan)...)
+		w.termBelow(orders, orphan)
+		w.told[orphan.PID] = true
+	}
+}
+
+// programs returns what must go while shells are spared.
+func (w *Sweeper) programs(ps Processes) (pids []int) {
+	w.doomed = slices.DeleteFunc(w.doomed, func(id proctree.ID) bool { return !ps.Alive(id) })
+	for _, id := range w.doomed {
+		pids = append(pids, id.PID)
+	}
+	return pids
+}
+
+// shellsAreLeaving reports whether the spared shells can still be counted on to end by themselves. It
+// wakes a script that waits, and ends the background commands for which its trap has waited too long.
+func (w *Sweeper) shellsAreLeaving(orders *Orders, now time.Time, child Child, programs []int, ps Processes) bool {
+	script := child.in(ps.Read([]int{child.PID}))
+	if script == nil || len(programs) > 0 {
+		w.lastAlive, w.lastBusy = now, now
+		return true
+	}
+	if !script.IsIdle() {
+		w.lastBusy = now
+	}
+	switch {
+	case w.shellIsStopping(ps) || w.halted && script.IsExiting:
+		w.lastAlive = now
+	case script.Haltable && script.IsIdle() && !w.halted:
+		orders.Halt, w.halted, w.lastAlive = &script.ID, true, now
+	}
+	if now.Sub(w.lastBusy) > w.trapTimeout {
+		w.doom(orders, script, false)
+		w.deadline, w.lastBusy = now.Add(w.timeout), now
+	}
+	return now.Sub(w.lastAlive) < shellTime
 }
 
 func (w *Sweeper) shellIsStopping(ps Processes) bool {
@@ -264,8 +358,13 @@ func (w *Sweeper) Killed(now time.Time, alive []*proctree.Process) (giveUp bool)
 	if now.Sub(w.stuckFrom) < killTime {
 		return false
 	}
-	w.drained = true // a spared shell may be waiting for one of them, and must not for ever
+	w.doomed = nil // a spared shell may be waiting for one of them, and must not for ever
 	return w.mode != programsOnly
+}
+
+// Stragglers names what Slurm will have to kill. srun only waits for that.
+func Stragglers(trees []*proctree.Process) []string {
+	return names(slices.DeleteFunc(proctree.All(trees...), (*proctree.Process).IsOurs))
 }
 
 // Cleared is the event that ends the sweep.

@@ -3,9 +3,11 @@ package lifecycle
 import (
 	"fmt"
 	"slices"
+	"syscall"
 	"testing"
 	"time"
 
+	"xbatch/internal/job"
 	"xbatch/internal/node/proctree"
 	"xbatch/internal/settings"
 	"xbatch/internal/shell"
@@ -46,8 +48,8 @@ func (o Orders) String() string {
 
 func begin(t *testing.T, a Teardown, want string, roots ...*proctree.Process) (*Sweeper, forest) {
 	t.Helper()
-	a.Timeout = 3 * time.Second
-	w, orders, _ := NewTeardown(epoch, a, nil, settings.Settings{Filters: shell.Patterns{"tee"}}, Child{PID: 1}, roots)
+	a.Timeout, a.TrapTimeout = 3*time.Second, 30*time.Second
+	w, orders := NewTeardown(epoch, a, nil, settings.Settings{Filters: shell.Patterns{"tee"}}, Child{PID: 1}, roots)
 	if orders.String() != want {
 		t.Fatalf("got %s, want %s", orders, want)
 	}
@@ -77,7 +79,7 @@ func TestOrphansAreToldAndThenKilled(t *testing.T) {
 }
 
 func TestSparedShellsHaveAllTheTimeThatTheyNeed(t *testing.T) {
-	w, f := begin(t, Teardown{SpareShells: true}, "halt false term [3] kill []", process(1, "bash", process(2, "bash", process(3, "train")), process(4, "tee")))
+	w, f := begin(t, Teardown{SpareShells: true}, "halt false term [3] kill []", process(1, "bash", process(2, "bash", process(3, "train")), background(4)))
 	sweep(t, w, f, 4, "term [] kill [3]", Sweeping)
 	f.dead[3] = true
 	w.Stopping(proctree.ID{PID: 2})
@@ -94,4 +96,45 @@ func TestAnIdleScriptIsHalted(t *testing.T) {
 	script := process(1, "bash")
 	script.Haltable = true
 	begin(t, Teardown{}, "halt true term [] kill []", script)
+}
+
+func background(pid int) *proctree.Process {
+	p := process(pid, "server")
+	p.Ignored = job.SetOf(syscall.SIGINT, syscall.SIGQUIT)
+	return p
+}
+
+func TestAScriptThatHandlesTermGetsItAlone(t *testing.T) {
+	script, daemon := process(1, "bash", process(2, "train"), background(3)), process(4, "daemon")
+	script.Caught = job.SetOf(syscall.SIGTERM)
+	w, f := begin(t, Teardown{BySlurm: true}, "halt false term [1] kill []", script, daemon)
+	sweep(t, w, f, 2, "term [] kill []", Sweeping)
+	sweep(t, w, f, 4, "term [] kill []", KillIsNear)
+	sweep(t, w, f, 600, "term [] kill []", Sweeping)
+	f.dead[1], f.roots = true, append(f.roots, script.Children...)
+	if orders, _ := w.Sweep(at(601), Child{PID: 1, Ended: true}, f); !slices.Equal(names(orders.Cut)[:1], []string{"daemon (pid 4)"}) || len(orders.Term) != 3 || orders.Kill != nil {
+		t.Errorf("after the script: %s", orders)
+	}
+}
+
+func TestAStopTimeoutEndsATrapToo(t *testing.T) {
+	script := process(1, "bash", process(2, "train"))
+	script.Caught = job.SetOf(syscall.SIGTERM)
+	f := forest{roots: []*proctree.Process{script}}
+	w, _ := NewTeardown(epoch, Teardown{Timeout: 3 * time.Second, BySlurm: true}, nil, settings.Settings{StopTimeout: 3 * time.Second}, Child{PID: 1}, f.roots)
+	sweep(t, w, f, 2, "term [] kill []", Sweeping)
+	sweep(t, w, f, 4, "term [2] kill [1]", Sweeping)
+}
+
+func TestATrapWaitsForItsBackgroundOnlySoLong(t *testing.T) {
+	script := process(1, "bash", background(2))
+	script.Haltable = true
+	w, f := begin(t, Teardown{SpareShells: true}, "halt false term [] kill []", script)
+	if orders, _ := w.Sweep(at(0), Child{PID: 1}, f); orders.Halt == nil {
+		t.Fatal("the script is not woken")
+	}
+	script.Haltable, script.IsExiting = false, true
+	sweep(t, w, f, 29, "term [] kill []", Sweeping)
+	sweep(t, w, f, 31, "term [2] kill []", Sweeping)
+	sweep(t, w, f, 35, "term [] kill [2]", Sweeping)
 }

@@ -3,7 +3,6 @@ package procfs
 import (
 	"fmt"
 	"hash/fnv"
-	"os"
 	"strconv"
 	"strings"
 )
@@ -66,17 +65,22 @@ func heartbeatCounters(pid int) (all []string) {
 
 // notePlaces adds how far a process has got in each of its files.
 func notePlaces(pid int, places map[string]bool) {
-	fds, _ := list(file(pid, "fd")) // it may have ended
-	for _, fd := range fds[:min(len(fds), maxFiles)] {
-		path, _ := os.Readlink(file(pid, "fd/"+fd))
-		top, _, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
-		if !strings.HasPrefix(path, "/") || top == "proc" || top == "sys" || top == "dev" && !strings.HasPrefix(path, "/dev/shm/") {
+	for _, d := range Descriptors(pid) {
+		if !d.IsFile() {
 			continue
 		}
-		if offset := number(read(pid, "fdinfo/"+fd), "pos:"); offset > 0 {
-			places[fmt.Sprint(path, " ", offset)] = true
+		if offset := number(d.info(), "pos:"); offset > 0 {
+			places[fmt.Sprint(d.Target, " ", offset)] = true
 		}
 	}
+}
+
+// Written returns a number that changes when any of pids or their descendants writes.
+func Written(pids []int) (sum uint64) {
+	for p := range Walk(pids) {
+		sum += output(read(p.PID, "io"))
+	}
+	return sum
 }
 
 // number reads the value after a label that starts a line, or gives 0.

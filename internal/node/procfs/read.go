@@ -25,12 +25,9 @@ func Read(pids []int) []*proctree.Process {
 			continue
 		}
 		status := read(pid, "status")
-		// These are closed, or not ours to see, if they fail.
-		dir, _ := os.Readlink(file(pid, "cwd"))
-		stdin, _ := os.Readlink(file(pid, "fd/0"))
-		stdout, _ := os.Readlink(file(pid, "fd/1"))
 		p := &proctree.Process{
-			ID: state.ID, Name: state.Name, Dir: dir, Stdin: stdin, Stdout: stdout, Argv: Argv(pid),
+			ID: state.ID, Name: state.Name, Dir: Dir(pid), Argv: Argv(pid),
+			Stdin: DescriptorOf(pid, 0).Target, Stdout: DescriptorOf(pid, 1).Target, Stderr: DescriptorOf(pid, 2).Target,
 			Caught: job.ParseSignalSet(status, "SigCgt"), Ignored: job.ParseSignalSet(status, "SigIgn"),
 		}
 		if !p.IsStep() { // below srun is only its own helper
@@ -44,6 +41,12 @@ func Read(pids []int) []*proctree.Process {
 		trees = append(trees, p)
 	}
 	return trees
+}
+
+// Dir returns a process's working directory, or "" if that is not ours to see.
+func Dir(pid int) string {
+	dir, _ := os.Readlink(file(pid, "cwd"))
+	return dir
 }
 
 // Argv returns a process's command line, or nothing if that cannot be read.

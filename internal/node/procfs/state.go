@@ -9,6 +9,9 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
 
 	"xbatch/internal/job"
 	"xbatch/internal/linux"
@@ -130,6 +133,13 @@ func Lookup(id proctree.ID) State {
 	return s
 }
 
+// Age returns how long ago a process has started.
+func Age(id proctree.ID) time.Duration {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &now) // it fails only for a wrong argument
+	return time.Duration(now.Nano()) - time.Duration(id.Start)*tick
+}
+
 // Signal signals a process, unless another has taken its pid.
 func Signal(id proctree.ID, sig syscall.Signal) {
 	if !Lookup(id).Ended {
@@ -149,4 +159,22 @@ func Walk(pids []int) iter.Seq[State] {
 			}
 		}
 	}
+}
+
+// Victims lists the processes below this one that have died of KILL and are not yet reaped, with their
+// parents. This one counts as 0.
+func Victims() map[int]int {
+	victims := map[int]int{}
+	look := func(parent int, children []int) {
+		for _, pid := range children {
+			if StateOf(pid).Status.Signal == syscall.SIGKILL {
+				victims[pid] = parent
+			}
+		}
+	}
+	look(0, Own())
+	for p := range Walk(Own()) {
+		look(p.PID, Children(p.PID))
+	}
+	return victims
 }

@@ -2,7 +2,6 @@ package proctree
 
 import (
 	"slices"
-	"syscall"
 
 	"xbatch/internal/settings"
 	"xbatch/internal/shell"
@@ -62,7 +61,7 @@ func (d *Delivery) choose(p *Process, s settings.Settings, forwarded bool) bool 
 	found, awaited := false, false
 	for _, child := range p.Children {
 		if d.choose(child, s, p.forwards(s.CheckpointSignal, child)) {
-			found, awaited = true, awaited || !child.inBackground()
+			found, awaited = true, awaited || !child.InBackground()
 		}
 	}
 	// A shell that is busy with something else in the foreground may finish that.
@@ -114,19 +113,20 @@ func receives(p *Process, s settings.Settings) bool {
 }
 
 // ToStop lists the processes that get the final TERM: p, and through shells the topmost programs.
-// Shells come before their commands, so that none goes on to the next.
+// Shells come before their commands, so that none goes on to the next. The background commands of one
+// that has a trap are left to that.
 func ToStop(p *Process, s settings.Settings) []*Process {
-	if p.IsStep() || p.IsFilter(s) {
+	if p.IsStep() {
 		return nil
 	}
 	var chosen []*Process
-	relays := p.relaysOutput(s)
+	relays := p.RelaysOutput(s) || p.IsFilter(s) // in `gzip < <(prog)` the writer is a child too
 	if !relays {
 		chosen = append(chosen, p)
 	}
 	if relays || p.IsShell() {
 		for _, child := range p.Children {
-			if !p.IsShell() || !p.forwards(syscall.SIGTERM, child) {
+			if !p.IsShell() || !p.HandlesTerm() || !child.InBackground() {
 				chosen = append(chosen, ToStop(child, s)...)
 			}
 		}
@@ -135,20 +135,13 @@ func ToStop(p *Process, s settings.Settings) []*Process {
 }
 
 // IsFilter reports whether p only passes on what it reads from a pipe, and ends with that.
-func (p *Process) IsFilter(s settings.Settings) bool { return isPipe(p.Stdin) && p.matches(s.Filters) }
+func (p *Process) IsFilter(s settings.Settings) bool { return IsPipe(p.Stdin) && p.matches(s.Filters) }
 
-// relaysOutput reports whether p is a launcher that reads what its child prints, as conda run does.
+// RelaysOutput reports whether p is a launcher that reads what its child prints, as conda run does.
 // If it ended first, the child would die of a broken pipe while it saves.
-func (p *Process) relaysOutput(s settings.Settings) bool {
+func (p *Process) RelaysOutput(s settings.Settings) bool {
 	return !p.IsShell() && p.matches(s.Launchers) && slices.ContainsFunc(p.Children, func(child *Process) bool {
-		return isPipe(child.Stdout) && child.Stdout != p.Stdout
-	})
-}
-
-// Interrupts reports whether stopping chosen ends a command that the shell p is waiting for.
-func Interrupts(p *Process, chosen []*Process) bool {
-	return p.IsShell() && slices.ContainsFunc(p.Children, func(child *Process) bool {
-		return !child.inBackground() && slices.ContainsFunc(All(child), func(q *Process) bool { return slices.Contains(chosen, q) })
+		return IsPipe(child.Stdout) && child.Stdout != p.Stdout
 	})
 }
 

@@ -81,18 +81,20 @@ func TestToStop(t *testing.T) {
 		tree *Process
 		want string
 	}{
-		{p("bash", p("sh", p("train", p("worker"))), p("tee |")), "bash sh train; true false"},
-		{p("bash", p("cat"), p("train |")), "bash cat train; true false"},
-		{p("bash ! # trap x TERM", p("srun !")), "bash; false true"},
-		{p("bash ! # trap 'kill $pid' TERM", p("train &")), "bash; false true"},
-		{p("bash ! # trap x TERM", p("train &")), "bash train; false true"},
-		{p("python", p("solver")), "python; false false"},
-		{p("bash", p("python /bin/conda run", p("sh >", p("train >")))), "bash sh train; true false"},
-		{p("bash", p("conda", p("train"))), "bash conda; true false"},
+		{p("bash", p("sh", p("train", p("worker"))), p("tee |")), "bash sh train; false"},
+		{p("bash", p("cat"), p("train |")), "bash cat train; false"},
+		{p("bash ! # trap x TERM", p("srun !")), "bash; true"},
+		{p("bash ! # trap 'kill $pid' TERM", p("train &")), "bash; true"},
+		{p("bash ! # trap x TERM", p("train &")), "bash; true"},
+		{p("bash", p("train &")), "bash train; false"},
+		{p("bash * # . ./lib; trap x EXIT", p("time &", p("train"))), "bash time; true"},
+		{p("bash * # trap x EXIT", p("server &", p("worker &"))), "bash; false"},
+		{p("python", p("solver")), "python; false"},
+		{p("bash", p("python /bin/conda run", p("sh >", p("train >")))), "bash sh train; false"},
+		{p("bash", p("conda", p("train"))), "bash conda; false"},
 	} {
 		chosen := ToStop(c.tree, settings.Settings{Filters: shell.Patterns{"tee", "cat"}, Launchers: shell.Patterns{"conda"}})
-		interrupts, traps := Interrupts(c.tree, chosen), c.tree.Traps(syscall.SIGTERM)
-		if got := fmt.Sprint(names(chosen), "; ", interrupts, traps); got != c.want {
+		if got := fmt.Sprint(names(chosen), "; ", c.tree.MayTrapTerm()); got != c.want {
 			t.Errorf("got %s, want %s", got, c.want)
 		}
 	}

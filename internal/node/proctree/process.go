@@ -27,10 +27,12 @@ type Process struct {
 	Argv            []string
 	Caught, Ignored job.SignalSet
 	Dir             string
-	// Stdin and Stdout are what those descriptors lead to, such as "pipe:[123]".
-	Stdin, Stdout string
+	// These are what those descriptors lead to, such as "pipe:[123]".
+	Stdin, Stdout, Stderr string
 	// Gated means that a shell asks before it goes on, and Haltable that it also has the gate's trap.
 	Gated, Haltable bool
+	// IsExiting means that it has run that trap, and is in its EXIT trap if it has one.
+	IsExiting bool
 	// Bare means that a step's tasks have no guard.
 	Bare bool
 	// Script is the text that a shell runs, where it MayHaveTraps and that can be read.
@@ -76,7 +78,21 @@ func (p *Process) pythonProgram() []string {
 	return nil
 }
 
-func isPipe(target string) bool { return strings.HasPrefix(target, "pipe:") }
+// IsPipe reports whether a descriptor leads to a pipe.
+func IsPipe(target string) bool { return strings.HasPrefix(target, "pipe:") }
+
+// IsPipedBy reports whether p is a later command of one of its shell's pipelines.
+func (p *Process) IsPipedBy(shell *Process) bool { return IsPipe(p.Stdin) && p.Stdin != shell.Stdin }
+
+// FeedsInputOf reports whether its shell reads what p prints, as in `while read ...; done < <(p)`.
+func (p *Process) FeedsInputOf(shell *Process) bool {
+	return IsPipe(p.Stdout) && p.Stdout == shell.Stdin
+}
+
+// ReadsOutputOf reports whether p reads what its shell prints, as after `exec > >(tee log)`.
+func (p *Process) ReadsOutputOf(shell *Process) bool {
+	return IsPipe(p.Stdin) && (p.Stdin == shell.Stdout || p.Stdin == shell.Stderr)
+}
 
 // MayHaveTraps reports whether p is a shell that catches more than every shell does.
 func (p *Process) MayHaveTraps() bool {
@@ -103,9 +119,20 @@ func (p *Process) IsStep() bool {
 		p.IsGuard("shim") && len(p.Argv) > 2 && p.Argv[2] == "srun" || p.IsKeeper()
 }
 
-// inBackground goes by what a shell without job control does to a command that ends in &.
-func (p *Process) inBackground() bool {
-	return p.Ignored.Has(syscall.SIGINT) || p.Ignored.Has(syscall.SIGQUIT)
+// BackgroundMark is the signal that srun's stand-in ignores if it was started in the background. It must
+// catch those by which that would show.
+const BackgroundMark = syscall.SIGXFSZ
+
+// InBackground goes by what a shell without job control does to a command that ends in &.
+func (p *Process) InBackground() bool {
+	keys := job.SetOf(syscall.SIGINT, syscall.SIGQUIT)
+	// system() and time ignore both while they wait, but give their child what they had. So does a subshell
+	// in the background.
+	inherits := func(child *Process) bool { return child.Ignored&keys != 0 }
+	if p.Ignored&keys == keys && len(p.Children) > 0 && !p.IsShell() {
+		return slices.ContainsFunc(p.Children, inherits)
+	}
+	return inherits(p) || p.Ignored.Has(BackgroundMark) && p.IsStep()
 }
 
 // Traps reports whether a shell has a trap of the user's for sig.
@@ -115,15 +142,23 @@ func (p *Process) Traps(sig syscall.Signal) bool {
 	return p.Caught.Has(sig) && (!unclear || shell.Traps(p.Script, sig))
 }
 
+// HandlesTerm reports whether a TERM leaves p anything to do: a trap of any kind, a handler, or its work.
+func (p *Process) HandlesTerm() bool { return (p.Caught | p.Ignored).Has(syscall.SIGTERM) }
+
+// MayTrapTerm is Traps for TERM, but allows for a trap that a sourced file has set.
+func (p *Process) MayTrapTerm() bool {
+	return p.Traps(syscall.SIGTERM) || p.HandlesTerm() && (!p.IsShell() || p.Script == "" || shell.Sources(p.Script))
+}
+
 // IsIdle reports whether a shell has no command in the foreground.
 func (p *Process) IsIdle() bool {
-	return !slices.ContainsFunc(p.Children, func(child *Process) bool { return !child.inBackground() })
+	return !slices.ContainsFunc(p.Children, func(child *Process) bool { return !child.InBackground() })
 }
 
 // forwards reports whether a shell seems to pass sig on to child by itself. A trap waits for the
 // foreground command, so it can do that only for the others.
 func (p *Process) forwards(sig syscall.Signal, child *Process) bool {
-	return p.Traps(sig) && child.inBackground() && shell.SendsSignals(p.Script)
+	return p.Traps(sig) && child.InBackground() && shell.SendsSignals(p.Script)
 }
 
 // handles reports whether a program has a handler of its own for sig. Go's runtime catches every
@@ -146,6 +181,9 @@ func All(trees ...*Process) []*Process {
 func Steps(trees []*Process) []*Process {
 	return slices.DeleteFunc(All(trees...), func(p *Process) bool { return !p.IsStep() })
 }
+
+// IsLauncher reports whether p only starts other programs.
+func (p *Process) IsLauncher(s settings.Settings) bool { return p.matches(s.Launchers) }
 
 // IsMPILauncher reports whether p passes a signal on to its ranks, on every node.
 func (p *Process) IsMPILauncher(s settings.Settings) bool { return p.matches(s.MPILaunchers) }

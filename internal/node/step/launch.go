@@ -3,6 +3,7 @@ package step
 import (
 	"errors"
 	"os"
+	"os/signal"
 	"slices"
 	"strconv"
 	"syscall"
@@ -15,6 +16,7 @@ import (
 	"xbatch/internal/node/ipc"
 	"xbatch/internal/node/lifecycle"
 	"xbatch/internal/node/procfs"
+	"xbatch/internal/node/proctree"
 	"xbatch/internal/plan"
 	"xbatch/internal/record"
 	"xbatch/internal/record/store"
@@ -46,6 +48,9 @@ type launch struct {
 // relayTo runs the step as if this process were srun.
 func relayTo(l launch) (job.Status, error) {
 	l.caught = linux.Catch()
+	if l.caught.Ignored.Has(syscall.SIGINT) {
+		signal.Ignore(proctree.BackgroundMark)
+	}
 	return l.run([]uintptr{0, 1, 2}, l.caught.Signals)
 }
 
@@ -152,8 +157,15 @@ func (l launch) reportKill(status job.Status) {
 	first := job.In(l.env).Restarts == 0 || l.plan.Install.Format >= 2 && !l.plan.Job.KilledBefore
 	if procfs.JobKills() > l.killsBefore || first && slurm.NewClient(l.env, l.plan.Install.SlurmDir).RanOutOfMemory(l.job()) {
 		// From another node this fails, and that step's own failure has to do.
-		_ = ipc.Send(l.plan.Job.Socket, ipc.Signal{Signal: lifecycle.StepOOM})
+		_ = ipc.Send(l.plan.Job.Socket, l.wordOfKill())
 	}
+}
+
+func (l launch) wordOfKill() ipc.Message {
+	if l.plan.Triages() && l.plan.Acts() && l.plan.Install.Format >= 3 {
+		return ipc.Signal{Signal: lifecycle.StepLost}
+	}
+	return ipc.Signal{Signal: lifecycle.StepOOM}
 }
 
 // hadKill reports whether a guard has dealt with a kill in this attempt. The counts are the whole

@@ -135,6 +135,7 @@ func (r *request) decide() (err error) {
 	case chosen && !r.plan.Daemon:
 		r.plan.DaemonCommands = nil
 	}
+	r.plan.DaemonCommands = r.daemonCommands()
 	return err
 }
 
@@ -249,6 +250,9 @@ func (r *request) obstacle() string {
 		}
 		r.plan.Site = slurm.ReadSite(r.env, dir)
 	}
+	if r.plan.Site.CountsAddresses && !r.plan.Daemon {
+		return "this cluster would kill it for the address space of its guards"
+	}
 	if _, set := r.env.Lookup("SLURM_TEST_EXEC"); (set || r.plan.Site.TestExec) && !r.resolveCommands() {
 		return "srun will not find its command"
 	}
@@ -257,13 +261,12 @@ func (r *request) obstacle() string {
 
 // resolveCommands finds each program here rather than on the nodes, as srun does with test_exec.
 func (r *request) resolveCommands() bool {
-	cwd, _ := syscall.Getwd() // without one, only PATH is left to search
 	line := r.line.Slurm
 	for _, c := range line.Components {
 		if c.Operand == c.End {
 			continue
 		}
-		path := linux.Search(line.Args[c.Operand], cwd, append(filepath.SplitList(r.env.Get("PATH")), cwd)...)
+		path := r.find(line.Args[c.Operand])
 		if c.Flags.Has("chdir") && !filepath.IsAbs(line.Args[c.Operand]) || syscall.Access(path, 1) != nil {
 			return false
 		}
@@ -290,7 +293,8 @@ func (r *request) untouched(why string) (job.Status, error) {
 		r.expose()
 	}
 	// Only srun's status shows a kill on another node. At a terminal srun must be what the keys reach.
-	if r.plan.Supervised() && r.plan.Guard != settings.Off && r.plan.OnOOM != settings.Warn && !r.line.Slurm.Informs() && !r.given.Has("pty", "interactive") && !linux.HasTerminal() {
+	watchesKills := r.plan.Supervised() && r.plan.Guard != settings.Off && r.plan.OnOOM != settings.Warn && !r.plan.Site.CountsAddresses
+	if watchesKills && !r.line.Slurm.Informs() && !r.given.Has("pty", "interactive") && !linux.HasTerminal() {
 		l := launch{srun: r.srun, args: args, env: r.env, plan: r.plan, bare: true}
 		l.tell(ipc.Bare)
 		return relayTo(l)

@@ -14,6 +14,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"xbatch/internal/login/outline"
 	"xbatch/internal/settings"
 	"xbatch/internal/shell"
 	"xbatch/internal/slurm/options"
@@ -48,7 +49,7 @@ func Script(file string, r rewrite.Request) []Finding {
 	if !l.checkEncoding() {
 		return l.findings
 	}
-	l.program = parse(r.Script)
+	l.program = outline.Parse(r.Script)
 	for i, line := range l.header {
 		if len(l.findings) < maxFindings {
 			l.checkDirective(i+1, line)

@@ -7,6 +7,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"xbatch/internal/login/outline"
 	"xbatch/internal/settings"
 	"xbatch/internal/shell"
 	"xbatch/rewrite"
@@ -18,7 +19,7 @@ func Resume(file string, r rewrite.Request, s settings.Settings) []Finding {
 	if !s.Checkpoints() {
 		return nil
 	}
-	program := parse(r.Script)
+	program := outline.Parse(r.Script)
 	if program == nil {
 		return nil
 	}

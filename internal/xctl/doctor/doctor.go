@@ -42,9 +42,15 @@ func (f Finding) String() string {
 
 // Examine judges a configuration as scontrol shows it.
 func Examine(config slurm.Fields, partitions []slurm.Fields) []Finding {
-	return []Finding{
+	all := []Finding{
 		release(config), memory(config), teardown(config), grace(config, partitions), requeue(config), accounting(config),
 	}
+	factor, _ := strconv.Atoi(strings.TrimSuffix(config["VSizeFactor"], " percent")) // what is no number is no limit
+	if factor > 0 && config.Has("JobAcctGatherParams", "OverMemoryKill") {
+		detail := "Slurm kills jobs for their address space (VSizeFactor), so only those that ask for the guard get it"
+		all = append(all, Finding{"guard every job", Limited, detail, []string{"slurm.conf: VSizeFactor=0"}})
+	}
+	return all
 }
 
 func release(config slurm.Fields) Finding {
@@ -86,7 +92,7 @@ func memory(config slurm.Fields) Finding {
 func teardown(config slurm.Fields) Finding {
 	wait, _ := strconv.Atoi(strings.TrimSuffix(config["KillWait"], " sec")) // Slurm always shows it
 	stopTime := job.Site{KillWait: time.Duration(wait) * time.Second}.StopTime()
-	f := Finding{Feature: "leave no process behind", Verdict: Works, Detail: fmt.Sprintf("programs get %ds from TERM to KILL", stopTime/time.Second)}
+	f := Finding{Feature: "leave no process behind", Verdict: Works, Detail: fmt.Sprintf("programs get %ds from the guard's TERM to its KILL", stopTime/time.Second)}
 	if !strings.HasSuffix(config["ProctrackType"], "cgroup") {
 		f.Verdict, f.Fixes = Limited, []string{"slurm.conf: ProctrackType=proctrack/cgroup"}
 		f.Detail += ", but Slurm loses what a task that ends by itself has detached"

@@ -90,7 +90,7 @@ func (r Rehearsal) Run() (bool, error) {
 	}
 }
 
-func (r Rehearsal) script() string  { return filepath.Join(r.dir, "slurm_script") }
+func (r Rehearsal) script() string  { return filepath.Join(r.dir, "generated") }
 func (r Rehearsal) say(text string) { fmt.Fprintln(r.Out, "rehearsal:", text) }
 
 func (r Rehearsal) warning() time.Duration {

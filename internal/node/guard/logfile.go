@@ -1,0 +1,98 @@
+package guard
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"xbatch/internal/node/procfs"
+	"xbatch/internal/plan"
+	"xbatch/internal/record"
+)
+
+// logFile is one of the job's logs that is the guard's to look after.
+type logFile struct {
+	*os.File
+	path string
+	kind plan.Log
+}
+
+// logFiles lists those that hold anything. Standard output and error may be one.
+func (b *batch) logFiles() (all []logFile) {
+	for _, log := range []logFile{{File: os.Stdout, kind: b.plan.Job.OutputLog}, {File: os.Stderr, kind: b.plan.Job.ErrorLog}} {
+		if log.kind == plan.Theirs {
+			continue
+		}
+		log.path = procfs.DescriptorOf(os.Getpid(), int(log.Fd())).Target
+		info, err := log.Stat()
+		if err == nil && info.Mode().IsRegular() && info.Size() > 0 && (len(all) == 0 || all[0].path != log.path) {
+			all = append(all, log)
+		}
+	}
+	return all
+}
+
+// beginLog empties the logs that Slurm has appended to at our request, as it would otherwise have done
+// itself. An earlier attempt's output is kept beside them, unless this one goes on from there.
+func (b *batch) beginLog(past record.Past) {
+	goesOn := past.Attempt > 1 && b.plan.Resumes() || past.Finished
+	if !b.plan.Job.OurOpenMode || goesOn {
+		return
+	}
+	var notes []record.Event
+	for _, log := range b.logFiles() {
+		// The offset moves with the first write, as by a site's prolog. A new file holds only that.
+		if offset, _ := log.Seek(0, io.SeekCurrent); past.Attempt == 1 && log.kind == plan.OwnLog && offset > 0 {
+			continue
+		}
+		if past.Attempt > 1 {
+			notes = append(notes, log.keep(past.Attempt-1))
+		}
+		_, err := log.Seek(0, io.SeekStart)
+		if err = errors.Join(err, log.Truncate(0)); err != nil {
+			notes = append(notes, record.Event{Kind: record.Noted, Text: "cannot empty the log: " + err.Error()})
+		}
+	}
+	for _, note := range notes {
+		b.journal.write(note)
+	}
+}
+
+// keepLog copies the logs that Slurm will empty when the job comes back.
+func (b *batch) keepLog() {
+	if b.plan.Job.OurOpenMode {
+		return
+	}
+	for _, log := range b.logFiles() {
+		b.journal.offer(log.keep(b.journal.stamp.Attempt))
+	}
+}
+
+// keep copies rather than renames, since slurmstepd writes to the file too.
+func (log logFile) keep(attempt int) record.Event {
+	name := fmt.Sprintf("%s.attempt-%d", log.path, attempt)
+	if err := copyFile(log.path, name); err != nil {
+		return record.Event{Kind: record.Noted, Text: fmt.Sprintf("cannot keep the output of attempt %d: %v", attempt, err)}
+	}
+	return record.Event{Kind: record.Noted, Text: fmt.Sprintf("the output of attempt %d is in %s", attempt, name)}
+}
+
+// copyFile gives the copy the same permissions.
+func copyFile(from, to string) error {
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	info, err := source.Stat()
+	if err != nil {
+		return err
+	}
+	target, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, info.Mode().Perm())
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(target, source)
+	return errors.Join(err, target.Close())
+}
