@@ -50,7 +50,7 @@ def work_lost(command):
 
 def cost(event, tasks):
     options = {"preemption": ["-p", "cancel", "--x-on-preempt=checkpoint"], "time limit": ["-t1", "--x-on-timeout=checkpoint"], "OOM kill": []}[event]
-    task = "sh -c '[ $SLURM_PROCID != $((SLURM_NTASKS - 1)) ] || { until [ -e go ]; do sleep 0.1; done; hog; } & exec load saver'" if event == "OOM kill" else "load saver"
+    task = "sh -c '[ $SLURM_PROCID != $((SLURM_NTASKS - 1)) ] || { echo running; until [ -e go ]; do sleep 0.1; done; exec hog; }; exec load saver'" if event == "OOM kill" else "load saver"
     job = submit("xbatch", f"srun -O --ntasks-per-node={tasks} -n{2 * tasks} {task}", "-N2", "--mem=500", *options)
     until(lambda: log(job).count("running") == 2 * tasks)
     time.sleep(1)
