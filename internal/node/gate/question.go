@@ -15,10 +15,10 @@ import (
 
 // packet is struct question in gate.c.
 type packet struct {
-	Shell, Parent, Occasion, Position, Child, Status, Line                  int32
-	IsLauncher, InForeground, IsLastInBackground, WouldSkipTrap, IsStopping bool
-	Command                                                                 [235]byte
-	Arguments                                                               [1024]byte
+	Shell, Parent, Occasion, Position, Child, Status, Line                             int32
+	IsLauncher, InForeground, IsLastInBackground, WasPolled, WouldSkipTrap, IsStopping bool
+	Command                                                                            [234]byte
+	Arguments                                                                          [1024]byte
 }
 
 // Occasion is why a process asks. The order is that in gate.c.
@@ -64,7 +64,7 @@ func (p *packet) question(c ipc.Conn) *Question {
 		Starts: Occasion(p.Occasion) == StartsProgram, Line: int(p.Line), Command: unix.ByteSliceToString(p.Command[:]),
 		Child: oom.Child{
 			PID: int(p.Child), Status: linux.StatusOf(syscall.WaitStatus(p.Status)),
-			InForeground: p.InForeground, IsLastInBackground: p.IsLastInBackground,
+			InForeground: p.InForeground, IsLastInBackground: p.IsLastInBackground, WasPolled: p.WasPolled,
 		},
 	}
 	return &Question{

@@ -154,10 +154,10 @@ func (t *Triage) inForeground(r Report) bool {
 		return false
 	case isWait(r.Command):
 		return r.IsScript && t.script.WaitsForOne && r.Child.IsLastInBackground
-	case r.Command != "":
+	case r.Command != "" || !r.Child.WasPolled:
 		return r.Child.InForeground
 	}
-	// Other shells do not say, so it goes by what else they have running.
+	// This shell cannot say, so it goes by what else it has running.
 	for _, parent := range t.processes.Read([]int{r.PID}) {
 		isAnotherCommand := func(p *proctree.Process) bool {
 			return !p.InBackground() && !p.IsPipedBy(parent) && (!proctree.IsPipe(p.Stdout) || p.Stdout == parent.Stdout)
@@ -166,7 +166,7 @@ func (t *Triage) inForeground(r Report) bool {
 			return false
 		}
 	}
-	return r.Child.InForeground || !slices.ContainsFunc(t.commandsOf(r.PID), (*proctree.Process).InBackground)
+	return !slices.ContainsFunc(t.commandsOf(r.PID), (*proctree.Process).InBackground)
 }
 
 func isWait(command string) bool {
@@ -208,7 +208,7 @@ func (t *Triage) noteWait(r Report) {
 		d = t.shells[r.Parent]
 	}
 	inBash := isWait(r.Command) && !strings.Contains(r.Command, " -n")
-	inOthers := r.Command == "" && r.Child.PID != 0 && !r.Child.InForeground
+	inOthers := r.Command == "" && r.Child.PID != 0 && r.Child.WasPolled
 	isPast := r.IsScript && t.script.WaitLine > 0 && r.Line > t.script.WaitLine
 	if d != nil && (inBash || inOthers || isPast) {
 		d.waited = true

@@ -48,8 +48,10 @@ type Report struct {
 type Child struct {
 	PID    int
 	Status job.Status
-	// InForeground is certain in bash. Other shells may take a background command for one in the foreground.
+	// InForeground is known in bash, and in other shells unless the child WasPolled.
 	InForeground bool
+	// WasPolled means that it was reaped without waiting. dash does that in a wait, and zsh and tcsh always.
+	WasPolled bool
 	// IsLastInBackground means that it is bash's $!.
 	IsLastInBackground bool
 }

@@ -50,7 +50,7 @@ extern OPTIONAL int first_pending_trap(void);
 extern OPTIONAL void trap_handler(int number);
 extern OPTIONAL int intrap; // zsh
 extern OPTIONAL void zexit(int status, int from_signal);
-extern OPTIONAL int __register_atfork(void (*)(void), void (*)(void), void (*)(void), void *); // glibc
+extern OPTIONAL pid_t __fork(void); // glibc
 #pragma weak dlsym
 
 // These must agree with question.go.
@@ -60,8 +60,8 @@ struct question {
 	int32_t shell, parent, occasion, position;
 	int32_t child, status; // what it has just reaped, if anything
 	int32_t line; // this and the command are known only in bash
-	uint8_t is_launcher, in_foreground, is_last_in_background, would_skip_exit_trap, is_stopping;
-	char command[235];
+	uint8_t is_launcher, in_foreground, is_last_in_background, was_polled, would_skip_exit_trap, is_stopping;
+	char command[234];
 	char arguments[1024]; // of the program that it starts, each with its NUL
 };
 
@@ -81,6 +81,7 @@ static int stop_status; // once this shell, or the one that has forked it, was t
 typedef int exec_function(const char *, char *const[], char *const[]);
 static exec_function *next_execve;
 static __typeof__(posix_spawn) *next_spawn;
+static __typeof__(fork) *next_fork;
 
 // Reading files
 
@@ -273,14 +274,42 @@ static void stop(int status)
 	}
 }
 
-// bash has started its foreground commands after its last one in the background. Pids come round again,
-// which unsigned numbers allow for. Of the others, dash waits without WNOHANG only for those.
+// Following the shell's children
+
+// dash does not say what it waits for. That is the pipeline that it has started last, in which every
+// command but the last gets a new pipe just before its fork.
+static struct pipeline {
+	pid_t first, last;
+	int has_new_pipe, expects_more;
+} pipeline;
+
+int pipe(int fds[2])
+{
+	pipeline.has_new_pipe = 1;
+	return syscall(SYS_pipe2, fds, 0);
+}
+
+pid_t fork(void)
+{
+	pid_t child = next_fork ? next_fork() : __fork();
+	pid_t first = pipeline.expects_more ? pipeline.first : child;
+	pipeline = (struct pipeline){first, child, .expects_more = child > 0 && pipeline.has_new_pipe};
+	if (child == 0 && trap_is_running()) // bash forgets that in a subshell
+		state = CLEANING_UP;
+	return child;
+}
+
+// Pids come round again, which unsigned numbers allow for.
+static int is_between(unsigned pid, unsigned first, unsigned last) { return pid - first <= last - first; }
+
+// bash has started its foreground commands after its last one in the background.
 static int was_in_foreground(pid_t child, int options)
 {
 	if (!&last_made_pid || !&last_asynchronous_pid)
-		return !(options & WNOHANG);
-	unsigned background = last_asynchronous_pid;
-	return last_asynchronous_pid <= 0 || child - background - 1 < last_made_pid - background;
+		return !(options & WNOHANG) && is_between(child, pipeline.first, pipeline.last);
+	if (last_asynchronous_pid <= 0)
+		return 1;
+	return child != last_asynchronous_pid && is_between(child, last_asynchronous_pid, last_made_pid);
 }
 
 static void after_wait(pid_t child, int status, int options)
@@ -291,6 +320,7 @@ static void after_wait(pid_t child, int status, int options)
 		.status = status,
 		.in_foreground = was_in_foreground(child, options),
 		.is_last_in_background = &last_asynchronous_pid && child == last_asynchronous_pid,
+		.was_polled = options & WNOHANG,
 		.would_skip_exit_trap = would_skip_exit_trap(),
 	});
 	// A bash that dies of a signal shows its EXIT trap the status of the last command that ended.
@@ -306,6 +336,7 @@ pid_t wait4(pid_t pid, int *status, int options, struct rusage *usage)
 	status = status ? status : &unwanted;
 	pid_t child = syscall(SYS_wait4, pid, status, options, usage);
 	int saved = errno;
+	pipeline.has_new_pipe = pipeline.expects_more = 0; // it was for $(...) or a here-document
 	if (child > 0 && (has_reason_to_ask(*status) || (*status && reports_outputs())))
 		after_wait(child, *status, options);
 	else if (child < 0 && saved == EINTR && has_reason_to_ask(0))
@@ -473,6 +504,7 @@ static int run_with_gate(const struct way *way, const char *file, char *const ar
 // path is the file that exec will find for file.
 static int gated_exec(exec_function *exec, const char *path, const char *file, char *const argv[], char *const env[])
 {
+	pipeline.first = pipeline.last = getpid(); // after vfork this is the shell's own memory
 	if ((state == WATCHING || state == INTERRUPTED) && !trap_is_running()) {
 		int verdict = has_reason_to_ask(0) || reports_outputs() ? ask_to_start(argv) : 0;
 		// This catches a command whose own arguments held the kill, as in `prog $(hog)`.
@@ -540,13 +572,6 @@ static void remove_variable(char **entry)
 		entry++;
 }
 
-// bash forgets in a subshell that it is running a trap.
-static void after_fork(void)
-{
-	if (trap_is_running())
-		state = CLEANING_UP;
-}
-
 // Runs before the shell reads its environment, so that no script ever sees our two variables.
 __attribute__((constructor)) static void start(void)
 {
@@ -554,6 +579,7 @@ __attribute__((constructor)) static void start(void)
 	if (dlsym) {
 		next_execve = dlsym(RTLD_NEXT, "execve");
 		next_spawn = dlsym(RTLD_NEXT, "posix_spawn");
+		next_fork = dlsym(RTLD_NEXT, "fork");
 	}
 	if (!given || !find_variable(environ, PRELOAD))
 		return;
@@ -575,8 +601,6 @@ __attribute__((constructor)) static void start(void)
 	counter = rest;
 	library_inode = examine(library).st_ino;
 	shell = getpid();
-	if (__register_atfork)
-		__register_atfork(NULL, NULL, after_fork, NULL);
 	// What the script's EXIT trap starts inherits the ignored signal.
 	if (counter && library_inode && handler_of(STOP_SIGNAL) != SIG_IGN)
 		state = WATCHING;
