@@ -14,9 +14,14 @@ import (
 
 // daemonCommands returns the patterns of daemon-commands that count for this step.
 func (r *request) daemonCommands() (all shell.Patterns) {
+	var unfit shell.Patterns
+	if r.line.Slurm.Flags().Has("exclusive") { // a daemon step would overlap
+		builtIn, _ := plan.FromChanges(nil) // a test keeps that sound
+		unfit = builtIn.DaemonCommands
+	}
 	for _, entry := range r.plan.DaemonCommands {
 		pattern, neighbour, needsOne := strings.Cut(entry, " beside ")
-		if r.line.Slurm.Flags().Has("exclusive") && isBuiltIn(entry) { // a daemon step would overlap
+		if slices.Contains(unfit, entry) {
 			continue
 		}
 		if !needsOne || r.runsBeside(pattern, neighbour) {
@@ -24,11 +29,6 @@ func (r *request) daemonCommands() (all shell.Patterns) {
 		}
 	}
 	return all
-}
-
-func isBuiltIn(entry string) bool {
-	usual, _ := plan.FromChanges(nil) // a test keeps that sound
-	return slices.Contains(usual.DaemonCommands, entry)
 }
 
 // runsBeside reports whether a command matches, and its program lies beside a file of that name.
