@@ -2,8 +2,10 @@ package linux
 
 import (
 	"cmp"
+	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"syscall"
 )
 
@@ -15,6 +17,20 @@ func OpenRegular(path string) (*os.File, error) {
 	}
 	return os.Open(path)
 }
+
+// FreePath returns the first of path, path.2, path.3 and so on that names no file, or one of the spare inodes.
+func FreePath(path string, spare ...uint64) string {
+	for n, name := 2, path; ; n++ {
+		info, err := os.Lstat(name) // any error comes again when the path is used
+		if err != nil || slices.Contains(spare, Inode(info)) {
+			return name
+		}
+		name = fmt.Sprintf("%s.%d", path, n)
+	}
+}
+
+// Inode returns the number of a file on its file system.
+func Inode(info fs.FileInfo) uint64 { return info.Sys().(*syscall.Stat_t).Ino }
 
 // Owner returns the uid that owns a file.
 func Owner(info fs.FileInfo) int { return int(info.Sys().(*syscall.Stat_t).Uid) }

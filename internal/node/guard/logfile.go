@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 
+	"xbatch/internal/linux"
 	"xbatch/internal/node/procfs"
 	"xbatch/internal/plan"
 	"xbatch/internal/record"
@@ -71,7 +72,7 @@ func (b *batch) keepLog() {
 
 // keep copies rather than renames, since slurmstepd writes to the file too.
 func (log logFile) keep(attempt int) record.Event {
-	name := fmt.Sprintf("%s.attempt-%d", log.path, attempt)
+	name := linux.FreePath(fmt.Sprintf("%s.attempt-%d", log.path, attempt))
 	if err := copyFile(log.path, name); err != nil {
 		return record.Event{Kind: record.Noted, Text: fmt.Sprintf("cannot keep the output of attempt %d: %v", attempt, err)}
 	}
@@ -89,7 +90,7 @@ func copyFile(from, to string) error {
 	if err != nil {
 		return err
 	}
-	target, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, info.Mode().Perm())
+	target, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm())
 	if err != nil {
 		return err
 	}

@@ -2,13 +2,15 @@ package partial
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
+	"xbatch/internal/linux"
 	"xbatch/internal/record"
 )
 
@@ -21,7 +23,7 @@ func identify(path string) (record.CutFile, os.FileInfo, bool) {
 	if err != nil || !info.Mode().IsRegular() {
 		return record.CutFile{}, nil, false
 	}
-	return record.CutFile{Path: path, Inode: info.Sys().(*syscall.Stat_t).Ino}, info, true
+	return record.CutFile{Path: path, Inode: linux.Inode(info)}, info, true
 }
 
 // Events reports the files that are there. It waits for the file system.
@@ -54,27 +56,37 @@ func (l Lists) Events() (events []record.Event) {
 // It waits for the file system.
 func MoveAside(events []record.Event, attempt int) []record.Event {
 	var paths []string
+	// A file takes the place of its own earlier form, or many attempts could fill a disk.
+	spare := map[string][]uint64{}
 	for _, e := range events {
 		for _, file := range e.Cut {
+			if e.Attempt < attempt {
+				spare[file.Path] = append(spare[file.Path], file.Inode)
+			}
 			// The same name on another node's own disk is another file.
 			if now, _, _ := identify(file.Path); e.Attempt == attempt && now == file {
 				paths = append(paths, file.Path)
 			}
 		}
 	}
-	return move(paths)
+	return move(paths, spare)
 }
 
 // MoveSealed renames the files to which a checkpoint has given an end of input, whether or not the job comes
 // back. To kill their writers instead would lose what the save counts as done.
-func (l Lists) MoveSealed() []record.Event { return move(l.sealed) }
+func (l Lists) MoveSealed() []record.Event { return move(l.sealed, nil) }
 
-func move(paths []string) (notes []record.Event) {
+// move replaces no file but the spare inodes of each path.
+func move(paths []string, spare map[string][]uint64) (notes []record.Event) {
 	var moved []string
 	for _, path := range paths {
-		switch err := os.Rename(path, path+Suffix); {
-		case err == nil:
+		target := linux.FreePath(path+Suffix, spare[path]...)
+		err := os.Rename(path, target)
+		switch {
+		case err == nil && target == path+Suffix:
 			moved = append(moved, path)
+		case err == nil:
+			moved = append(moved, fmt.Sprintf("%s (as %s)", path, filepath.Base(target)))
 		case !errors.Is(err, fs.ErrNotExist):
 			notes = append(notes, record.Event{Kind: record.Doubtful, Text: "cannot move an unfinished file aside: " + err.Error()})
 		}
