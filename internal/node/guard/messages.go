@@ -52,6 +52,8 @@ func (b *batch) heardOfStep(m ipc.Step) {
 				b.watchBare(0, b.stderr.Read(), nil)
 			}
 		}
+	case ipc.Terminated:
+		b.emit(lifecycle.StepTerminated{})
 	case ipc.Launched:
 		b.emit(lifecycle.StepEnded{Launched: true})
 	case ipc.Refused, ipc.Away:

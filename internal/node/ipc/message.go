@@ -45,6 +45,8 @@ const (
 	Away     Outcome = "away"    // it has given up on the controller
 	Exposed  Outcome = "exposed" // it runs, and no guard can hold back the TERM of a grace time
 	Bare     Outcome = "bare"    // it runs, and its tasks have no guard
+	// Terminated means that its tasks have died of TERM, and that it still has its pipe open.
+	Terminated Outcome = "terminated"
 )
 
 func (m Signal) words() []string { return []string{"signal", strconv.Itoa(int(m.Signal))} }
@@ -81,7 +83,7 @@ func Decode(packet []byte) (Message, error) {
 		cpu, err := time.ParseDuration(words[1])
 		peak, peakErr := strconv.Atoi(words[2])
 		return Usage{cpu, peak}, cmp.Or(err, peakErr)
-	case len(words) >= 2 && words[0] == "step" && slices.Contains([]Outcome{Launched, Refused, Away, Exposed, Bare}, Outcome(words[1])):
+	case len(words) >= 2 && words[0] == "step" && slices.Contains([]Outcome{Launched, Refused, Away, Exposed, Bare, Terminated}, Outcome(words[1])):
 		m := Step{Outcome: Outcome(words[1])}
 		for _, word := range words[2:] {
 			pid, err := strconv.Atoi(word)

@@ -137,6 +137,8 @@ func (b *Batch) handle(e Event) {
 		b.stepEnded(e)
 	case StepExposed:
 		b.exposed++
+	case StepTerminated:
+		b.stepTerminated()
 	case ExposedEnded:
 		b.exposed -= e.Count
 		b.stepMayBeCut()
@@ -227,6 +229,15 @@ func (b *Batch) terminated(everyone bool) {
 		return
 	}
 	b.ask(forTerm)
+}
+
+// stepTerminated asks whether the job is ending, since the final TERM can reach the steps first. The
+// pipeline of a program that was asked to save needs the end of its input.
+func (b *Batch) stepTerminated() {
+	if b.plan.Acts() && b.phase == running && b.save.state == noSave {
+		b.do(HoldPipes{})
+		b.ask(forPipes)
+	}
 }
 
 func (b *Batch) forward(sig syscall.Signal, group bool) {

@@ -40,6 +40,8 @@ const (
 	forWarning
 	// forStep is the end of a step, which may have been the work of a grace time's TERM.
 	forStep
+	// forPipes is the end of a step, which may have been the work of the final TERM.
+	forPipes
 )
 
 // questions holds the reasons for the request that is under way, and for the next. An answer may
@@ -85,6 +87,8 @@ func (b *Batch) answered(e Answered) {
 	case term:
 		b.do(ReleasePipes{})
 		b.forward(syscall.SIGTERM, toGroup)
+	case asked&forPipes != 0 && next&(forTerm|forPipes) == 0 && (e.Err != nil || e.Info.Running):
+		b.do(ReleasePipes{})
 	}
 	if e.Err == nil && e.Info.Running {
 		slurmStates.move(&b.slurm, letsRun)

@@ -166,6 +166,8 @@ type (
 	StepEnded struct{ Launched, Away bool }
 	// StepExposed is the start of a step from which no guard can hold back a grace time's TERM.
 	StepExposed struct{}
+	// StepTerminated is a step that prints to a pipe, and whose tasks have died of TERM. Its srun has yet to end.
+	StepTerminated struct{}
 	// ExposedEnded is the end of that many such steps.
 	ExposedEnded struct{ Count int }
 	// Ended is the end of the script or task.
@@ -193,35 +195,36 @@ type (
 	Dismissed struct{}
 )
 
-func (Started) event()       {}
-func (Signalled) event()     {}
-func (Answered) event()      {}
-func (Inspected) event()     {}
-func (Requeued) event()      {}
-func (Updated) event()       {}
-func (ExposedEnded) event()  {}
-func (Relayed) event()       {}
-func (Reported) event()      {}
-func (Rang) event()          {}
-func (OOMKilled) event()     {}
-func (GateReached) event()   {}
-func (Looked) event()        {}
-func (Visited) event()       {}
-func (Traced) event()        {}
-func (Ordered) event()       {}
-func (Judged) event()        {}
-func (BareKilled) event()    {}
-func (Heard) event()         {}
-func (Delivered) event()     {}
-func (Progressed) event()    {}
-func (CommandFailed) event() {}
-func (StepEnded) event()     {}
-func (StepExposed) event()   {}
-func (Triaged) event()       {}
-func (Measured) event()      {}
-func (Overdue) event()       {}
-func (Ended) event()         {}
-func (Cleared) event()       {}
-func (Probed) event()        {}
-func (Died) event()          {}
-func (Dismissed) event()     {}
+func (Started) event()        {}
+func (Signalled) event()      {}
+func (Answered) event()       {}
+func (Inspected) event()      {}
+func (Requeued) event()       {}
+func (Updated) event()        {}
+func (ExposedEnded) event()   {}
+func (Relayed) event()        {}
+func (Reported) event()       {}
+func (Rang) event()           {}
+func (OOMKilled) event()      {}
+func (GateReached) event()    {}
+func (Looked) event()         {}
+func (Visited) event()        {}
+func (Traced) event()         {}
+func (Ordered) event()        {}
+func (Judged) event()         {}
+func (BareKilled) event()     {}
+func (Heard) event()          {}
+func (Delivered) event()      {}
+func (Progressed) event()     {}
+func (CommandFailed) event()  {}
+func (StepEnded) event()      {}
+func (StepExposed) event()    {}
+func (StepTerminated) event() {}
+func (Triaged) event()        {}
+func (Measured) event()       {}
+func (Overdue) event()        {}
+func (Ended) event()          {}
+func (Cleared) event()        {}
+func (Probed) event()         {}
+func (Died) event()           {}
+func (Dismissed) event()      {}

@@ -46,6 +46,8 @@ type world struct {
 	scriptRuns bool
 	atGate     bool
 	progress   Progressed
+	// pipeIsHeld means that the reader of the step's output cannot end, and so neither can the pipeline.
+	pipeIsHeld bool
 	// eventful means that anything has happened, and killed that a kill must stop the job.
 	eventful, killed bool
 	// cutShort means that work has ended unfinished, for something that a guard must see to.
@@ -149,6 +151,7 @@ func (w *world) run() {
 			w.takeOne(&w.sometime)
 		default: // only the end of a grace time is worth waiting for
 			w.promise(w.info.Running && !w.info.Preempted.IsZero(), "the guard waits for nothing")
+			w.promise(!w.pipeIsHeld, "a pipe stays held in a job that runs on")
 			w.cancel()
 		}
 		w.tryGate()
@@ -239,7 +242,7 @@ func (w *world) stepRuns() bool {
 }
 
 func (w *world) tryGate() {
-	if !w.atGate || !w.scriptRuns {
+	if !w.atGate || !w.scriptRuns || w.pipeIsHeld {
 		return
 	}
 	w.emit(w.batch, GateReached{})
@@ -312,6 +315,10 @@ func (w *world) perform(g *guard, action Action) {
 			}
 			w.later(g, Reported{Signal: a.Signal})
 		})
+	case HoldPipes:
+		w.pipeIsHeld = w.pipeIsHeld || w.work == nil && !w.atGate
+	case ReleasePipes:
+		w.pipeIsHeld = false
 	case Triage:
 		g.isHit = g.isHit || a.StepLost
 	case Measure:
@@ -379,6 +386,7 @@ func (w *world) deliver(g *guard) {
 }
 
 func (w *world) sweep(g *guard, spareShells bool) {
+	w.pipeIsHeld = w.pipeIsHeld && g != w.batch
 	if spareShells {
 		w.soon = append(w.soon, func() { w.endProgram(g, ExitTerminated) })
 		return
@@ -399,6 +407,9 @@ func (w *world) sweep(g *guard, spareShells bool) {
 func (w *world) exited(g *guard, status job.Status) {
 	if g.exit = &status; g == w.batch || w.stepRuns() {
 		return
+	}
+	if status.Code == ExitTerminated {
+		w.emit(w.batch, StepTerminated{})
 	}
 	if w.atGate = true; w.progress.StepsLeft > 0 {
 		w.progress = Progressed{StepsEnded: 1}

@@ -51,7 +51,9 @@ func relayTo(l launch) (job.Status, error) {
 	if l.caught.Ignored.Has(syscall.SIGINT) {
 		signal.Ignore(proctree.BackgroundMark)
 	}
-	return l.run([]uintptr{0, 1, 2}, l.caught.Signals)
+	status, err := l.run([]uintptr{0, 1, 2}, l.caught.Signals)
+	l.reportTerm(status)
+	return status, err
 }
 
 // run starts srun, and again while it fails for want of the controller. Its stderr stays its own,
@@ -161,6 +163,17 @@ func (l launch) reportKill(status job.Status) {
 	}
 }
 
+// reportTerm lets the batch guard hold the step's pipe before our end closes it.
+func (l launch) reportTerm(status job.Status) {
+	if status.Code != lifecycle.ExitTerminated {
+		return
+	}
+	stdout := procfs.DescriptorOf(os.Getpid(), 1)
+	if proctree.IsPipe(stdout.Target) || stdout.IsFIFO() {
+		l.tell(ipc.Terminated)
+	}
+}
+
 func (l launch) wordOfKill() ipc.Message {
 	if l.plan.Triages() && l.plan.Acts() && l.plan.Install.Format >= 3 {
 		return ipc.Signal{Signal: lifecycle.StepLost}
@@ -180,7 +193,7 @@ func (l launch) hadKill() bool {
 // tell lets the batch guard know of a launch, where that matters to it. From another node it
 // cannot, and then the job has had a step already.
 func (l launch) tell(outcome ipc.Outcome) {
-	matters := job.In(l.env).Restarts > 0 || outcome == ipc.Exposed || outcome == ipc.Bare
+	matters := job.In(l.env).Restarts > 0 || slices.Contains([]ipc.Outcome{ipc.Exposed, ipc.Bare, ipc.Terminated}, outcome)
 	if l.plan.Supervised() && matters {
 		// A keeper's parent is the srun that the script called.
 		_ = ipc.Send(l.plan.Job.Socket, ipc.Step{Outcome: outcome, PIDs: []int{os.Getpid(), os.Getppid()}})
