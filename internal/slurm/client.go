@@ -70,7 +70,10 @@ func (c Client) capture(p Program, args []string) (stdout, stderr string, err er
 	cmd.Args, cmd.Env, cmd.Stdout, cmd.Stderr = p.Argv(args), c.env.With(p.Trail), &out, &errs
 	// In a group of its own, it is spared by what is sent to the job's.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.WaitDelay = 100 * time.Millisecond
+	// A site's wrapper has children, which would keep the pipes open.
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	// When this runs out the answer is lost, and a busy machine can be slow to read one.
+	cmd.WaitDelay = c.timeout
 	if err = cmd.Run(); err != nil && ctx.Err() != nil {
 		err = ctx.Err()
 	}

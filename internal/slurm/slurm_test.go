@@ -42,6 +42,14 @@ func TestACommandThatIsKilledCanBeRepeated(t *testing.T) {
 	}
 }
 
+// On a busy machine, the end of the output can be read long after the command has ended.
+func TestAnAnswerThatIsReadLateCounts(t *testing.T) {
+	client := NewClient(os.Environ(), "").Within(time.Minute)
+	if out, err := client.Run("sh", "-c", "(sleep 1; echo answer) &"); out != "answer\n" || err != nil {
+		t.Errorf("got %q, %v", out, err)
+	}
+}
+
 func TestMemoryOf(t *testing.T) {
 	nodes := []Fields{{"RealMemory": "9000", "MemSpecLimit": "1000"}, {"RealMemory": "20000"}}
 	for _, c := range []struct {
