@@ -325,9 +325,8 @@ func (b *batch) signalSteps(sig syscall.Signal) {
 func (b *batch) runCommand() {
 	cmd := exec.Command("/bin/sh", "-c", b.plan.CheckpointCommand) // the job's end stops it
 	cmd.Env, cmd.Stdout, cmd.Stderr = b.env, os.Stdout, os.Stderr
-	if err := cmd.Run(); err != nil {
-		b.post(func() { b.emit(lifecycle.CommandFailed{Err: err}) })
-	}
+	err := cmd.Run()
+	b.post(func() { b.emit(lifecycle.CommandEnded{Err: err}) })
 }
 
 func (b *batch) complain(task string, err error) {

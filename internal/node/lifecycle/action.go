@@ -26,6 +26,7 @@ const (
 	Resend  Timer = "resend"  // time to repeat a report that was lost
 	Order   Timer = "order"   // the batch guard has had time to ask for a checkpoint
 	Watch   Timer = "watch"   // time to look for a sign of life
+	Command Timer = "command" // checkpoint-command has had time to fail
 	Expiry  Timer = "expiry"  // a warning has passed without consequence
 )
 

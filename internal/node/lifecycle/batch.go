@@ -131,8 +131,8 @@ func (b *Batch) handle(e Event) {
 		if e.Signal == Warning {
 			b.relayed()
 		}
-	case CommandFailed:
-		b.commandFailed(e.Err)
+	case CommandEnded:
+		b.commandEnded(e.Err)
 	case StepEnded:
 		b.stepEnded(e)
 	case StepExposed:
@@ -275,6 +275,8 @@ func (b *Batch) rang(timer Timer) {
 		}
 	case Expiry:
 		b.orderExpired()
+	case Command:
+		b.save.awaitsCommand = false
 	case Watch:
 		b.look()
 	case Reports:

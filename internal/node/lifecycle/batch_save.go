@@ -9,8 +9,12 @@ import (
 	"xbatch/internal/survey"
 )
 
-// reportTime is how long tasks have to say that they told a program.
-const reportTime = 5 * time.Second
+const (
+	// reportTime is how long tasks have to say that they told a program.
+	reportTime = 5 * time.Second
+	// commandTime is how long the script waits to hear whether checkpoint-command has failed.
+	commandTime = 15 * time.Second
+)
 
 // saveState is how far the request for a checkpoint has got.
 type saveState string
@@ -57,7 +61,9 @@ type save struct {
 	relays int
 	// visiting means that one of them is a visit, whose answer says who was asked.
 	visiting bool
-	progress Progressed
+	// awaitsCommand means that checkpoint-command may yet turn out to have asked nobody.
+	awaitsCommand bool
+	progress      Progressed
 }
 
 func (s save) waitsForSteps() bool { return is(s.state, relaying, awaitingSteps) }
@@ -75,9 +81,9 @@ func (s save) busy() bool {
 }
 
 // holds reports whether the script must wait: for a program that is still saving, or to learn
-// whether a step that has ended was told.
+// whether a step that has ended was told, or whether checkpoint-command fails.
 func (s save) holds() bool {
-	return (s.cutShort() || s.asked&byTrap != 0) && s.busy() || s.waitsForSteps() && s.progress.StepsEnded > 0
+	return s.awaitsCommand || (s.cutShort() || s.asked&byTrap != 0) && s.busy() || s.waitsForSteps() && s.progress.StepsEnded > 0
 }
 
 // failed reports whether one of those has ended as no program does that has saved.
@@ -98,8 +104,9 @@ func (b *Batch) checkpoint(cause record.Cause) {
 		b.do(Deliver{GateHolds: true})
 		if b.plan.CheckpointCommand != "" {
 			b.save.asked |= byCommand
+			b.save.awaitsCommand = true
 			b.say(record.Checkpointed, cause, "running checkpoint-command: "+b.plan.CheckpointCommand)
-			b.do(RunCommand{})
+			b.do(RunCommand{}, SetTimer{Command, commandTime})
 		}
 	}
 }
@@ -190,7 +197,11 @@ func (b *Batch) stepTold() {
 	}
 }
 
-func (b *Batch) commandFailed(err error) {
+func (b *Batch) commandEnded(err error) {
+	b.save.awaitsCommand = false
+	if err == nil {
+		return
+	}
 	b.say(record.Noted, "", "checkpoint-command failed: "+err.Error())
 	if b.save.asked &^= byCommand; b.save.state == saving {
 		b.allAsked()

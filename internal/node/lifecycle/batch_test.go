@@ -23,6 +23,11 @@ func TestBatch(t *testing.T) {
 		listening  = []beat{{Started{}, "Launch listen"}}
 		nearLimit  = []beat{{880 * time.Second, ""}, {warning, "Ask"}, {runs, "Say warning timeout, Deliver, SetTimer limit 1m50s"}}
 		graceBegan = []beat{{Heard{}, "Ask"}, {preempted, "Say preempt preempt, Deliver"}}
+		commanded  = []beat{
+			{Started{}, "Launch"},
+			{Ordered{Cause: record.Manual}, "Say note, Deliver, Say checkpoint manual, RunCommand, SetTimer command 15s, SetTimer expiry 2m0s"},
+			{Delivered{}, ""},
+		}
 		wound      = []beat{{oneDone, "Thaw stop"}, {gate, "85"}, {exited(85), "Clear"}, {Cleared{}, "Ask"}}
 		savedEarly = slices.Concat(start, nearLimit, []beat{{toldOne, "Say checkpoint timeout"}}, wound)
 		savedGrace = slices.Concat(listening, graceBegan, []beat{{toldOne, "Say checkpoint preempt"}}, wound, []beat{{preempted, "Inspect"}})
@@ -342,6 +347,11 @@ func TestBatch(t *testing.T) {
 			{exited(85), "Clear"}, {Cleared{}, "Ask"}, {preempted, "Inspect"}, {mode(2205, true), "Say requeue preempt, Requeue"},
 		}},
 		{name: "or before it", flags: "--on-preempt=continue", before: start, beats: []beat{{StepExposed{}, ""}, {ExposedEnded{1}, "Ask"}, {runs, ""}, {gate, "go"}}},
+		{name: "checkpoint-command fails late", flags: "--checkpoint-command=false", before: commanded, beats: []beat{
+			{gate, "hold"}, {CommandEnded{Err: job.ErrAway}, "Say note, Say unsaved manual"}, {gate, "go"},
+		}},
+		{name: "checkpoint-command succeeds", flags: "--checkpoint-command=true", before: commanded, beats: []beat{{CommandEnded{}, ""}, {gate, "85"}}},
+		{name: "checkpoint-command runs on", flags: "--checkpoint-command=cat", before: commanded, beats: []beat{{Rang{Timer: Command}, ""}, {gate, "85"}}},
 		{name: "the real srun reports a TERM", flags: "--on-preempt=continue", before: start, beats: []beat{
 			{GateReached{Reaped: job.Status{Code: 143}}, "Ask"}, {preempted, "Say preempt preempt, Say note"}, {gate, "85"},
 		}},

@@ -160,8 +160,8 @@ type (
 		// Excused is a status that has not counted, because a recipe says that it follows a save.
 		Excused int
 	}
-	// CommandFailed follows RunCommand.
-	CommandFailed struct{ Err error }
+	// CommandEnded follows RunCommand.
+	CommandEnded struct{ Err error }
 	// StepEnded is srun returning, in a restarted job. Away means that it gave up on the controller.
 	StepEnded struct{ Launched, Away bool }
 	// StepExposed is the start of a step from which no guard can hold back a grace time's TERM.
@@ -216,7 +216,7 @@ func (BareKilled) event()     {}
 func (Heard) event()          {}
 func (Delivered) event()      {}
 func (Progressed) event()     {}
-func (CommandFailed) event()  {}
+func (CommandEnded) event()   {}
 func (StepEnded) event()      {}
 func (StepExposed) event()    {}
 func (StepTerminated) event() {}
