@@ -14,6 +14,9 @@ import (
 	"xbatch/internal/usage"
 )
 
+// summaryTime is how long a job that has finished waits to learn its time limit. Any other may be about to get KILL.
+const summaryTime = 20 * time.Second
+
 // ending is what the batch guard gathers for its last event.
 type ending struct {
 	began time.Time
@@ -46,7 +49,11 @@ func (b *batch) reportEnd() {
 		return
 	}
 	if b.ending.last == nil || b.ending.last.Running {
-		if info, err := b.client.Status(b.job.Address); err == nil {
+		client := b.client
+		if b.plan.Summary && b.exit != nil && b.exit.OK() {
+			client = client.Within(summaryTime)
+		}
+		if info, err := client.Status(b.job.Address); err == nil {
 			b.heardFromSlurm(info)
 		}
 	}
