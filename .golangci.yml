@@ -18,7 +18,7 @@ linters:
             - "**/internal/{job,plan,record,settings,shell,survey,usage}/*.go"
             - "**/internal/settings/xflag/*.go"
             - "**/internal/slurm/options/*.go"
-            - "**/internal/node/{lifecycle,oom,proctree}/*.go"
+            - "**/internal/node/{lifecycle,oom,proctree,wire}/*.go"
             - "**/{rewrite,templates}/*.go"
             - "!$test"
           list-mode: lax
@@ -26,6 +26,7 @@ linters:
             - xbatch/internal/job
             - xbatch/internal/node/oom
             - xbatch/internal/node/proctree
+            - xbatch/internal/node/wire
             - xbatch/internal/plan
             - xbatch/internal/record$
             - xbatch/internal/settings

@@ -2,4 +2,4 @@
 # Needs guard.bash and _xb_token.
 
 _xb_guard visit "$_xb_token"
-echo "$_xb_token ${SLURMD_NODENAME-} unguarded"
+printf '%s {"kind":"unguarded","node":"%s"}\n' "$_xb_token" "${SLURMD_NODENAME-}"

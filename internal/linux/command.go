@@ -3,12 +3,14 @@ package linux
 import (
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"strings"
 	"sync"
 	"syscall"
 	"time"
 
+	"xbatch/internal/bounded"
 	"xbatch/internal/job"
 )
 
@@ -17,30 +19,48 @@ type Failure struct{ job.Status }
 
 func (f Failure) Error() string { return "has ended with " + f.String() }
 
-// RunShell runs a line of the user's with /bin/sh, and returns the last lines that it has printed.
-// At the deadline it kills the command's group, and waits no longer even if that has no effect.
-func RunShell(deadline time.Time, env job.Env, command string) ([]string, error) {
+// Command is one that a setting gives, such as health-command.
+type Command struct {
+	Argv []string
+	Env  job.Env
+	// Limit is when it is killed. Run waits no longer, even if that has no effect.
+	Limit time.Duration
+	// InJob makes it print to our own streams and stay in our process group, so that it ends with the job.
+	InJob bool
+}
+
+// Shell returns the Argv that runs a line of the user's.
+func Shell(line string) []string { return []string{"/bin/sh", "-c", line} }
+
+// Run returns the last lines that the command has printed, unless it is InJob.
+func (c Command) Run() ([]string, error) {
 	output := new(tail)
-	cmd := exec.Command("/bin/sh", "-c", command)
-	cmd.Env, cmd.Stdout, cmd.Stderr = env, output, output
-	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setpgid: true}, 100*time.Millisecond
+	cmd := exec.Command(c.Argv[0], c.Argv[1:]...)
+	cmd.Env = c.Env
+	cmd.Stdout, cmd.Stderr = output, output
+	if c.InJob {
+		cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+	}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: !c.InJob}
+	cmd.WaitDelay = time.Second // a daemon may keep the pipe open
 	if err := cmd.Start(); err != nil {
 		return nil, fmt.Errorf("cannot be started: %w", err)
 	}
-	ended := make(chan job.Status, 1)
-	go func() {
-		_ = cmd.Wait() // the status says all, and a daemon may keep the pipe open
-		ended <- StatusOf(cmd.ProcessState.Sys().(syscall.WaitStatus))
-	}()
-	select {
-	case status := <-ended:
-		if !status.OK() {
-			return output.lines(), Failure{status}
-		}
-		return output.lines(), nil
-	case <-time.After(time.Until(deadline)):
-		Send(-cmd.Process.Pid, syscall.SIGKILL)
+	if _, inTime := bounded.Call(c.Limit, cmd.Wait); !inTime {
+		c.kill(cmd.Process.Pid)
 		return output.lines(), errors.New("has not ended in time")
+	}
+	if status := StatusOf(cmd.ProcessState.Sys().(syscall.WaitStatus)); !status.OK() {
+		return output.lines(), Failure{status}
+	}
+	return output.lines(), nil
+}
+
+func (c Command) kill(pid int) {
+	if c.InJob {
+		Send(pid, syscall.SIGKILL)
+	} else {
+		Send(-pid, syscall.SIGKILL)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"syscall"
 	"time"
 
+	"xbatch/internal/job"
 	"xbatch/internal/shell"
 )
 
@@ -54,7 +55,7 @@ const AutoTimeout time.Duration = 0
 type Settings struct {
 	Guard             Mode
 	OnOOM             Reaction
-	MaxMem            Megabytes
+	MaxMem            job.Megabytes
 	Supervisors       shell.Patterns
 	Scratch           shell.Patterns
 	OnTimeout         Reaction

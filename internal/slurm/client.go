@@ -133,6 +133,11 @@ func (c Client) Update(address string, updates ...job.Update) error {
 	return err
 }
 
+// Change updates a job that has been requeued.
+func (c Client) Change(address string, updates ...job.Update) error {
+	return Retry(func() error { return c.Update(address, updates...) })
+}
+
 // Mark puts a cause in a job's Comment, unless that holds anything but an earlier one.
 func (c Client) Mark(address, cause string) error {
 	const prefix = "xbatch:"

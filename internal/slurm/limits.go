@@ -6,7 +6,6 @@ import (
 	"strconv"
 
 	"xbatch/internal/job"
-	"xbatch/internal/settings"
 	"xbatch/internal/slurm/options"
 )
 
@@ -61,7 +60,7 @@ func memoryOf(fields, partition Fields, nodes []Fields) (job.Memory, error) {
 
 // megabytes reads a size as scontrol prints it, such as 100M or 1.50G.
 func megabytes(text string) int {
-	var size settings.Megabytes
+	var size job.Megabytes
 	_ = size.Set(text) // what is no size is 0
 	return int(size)
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"xbatch/internal/job"
 	"xbatch/internal/settings"
 )
 
@@ -54,7 +55,7 @@ func Most(all []Usage) (most Usage) {
 func (u Usage) String() string {
 	var parts []string
 	if u.PeakMB > 0 {
-		parts = append(parts, fmt.Sprintf("%dM of memory", u.PeakMB)+outOf(u.LimitMB, settings.Megabytes(u.LimitMB).String()))
+		parts = append(parts, fmt.Sprintf("%dM of memory", u.PeakMB)+outOf(u.LimitMB, job.Megabytes(u.LimitMB).String()))
 	}
 	if u.CPUSeconds > 0 && u.CPUs > 0 && u.Seconds > 0 {
 		text := fmt.Sprintf("%.1f of %d CPUs", u.CPUSeconds/float64(u.Seconds), u.CPUs)
@@ -96,7 +97,7 @@ func (u Usage) Request() string {
 		} else if size > 1000 {
 			step = 100
 		}
-		options = append(options, option+"="+settings.Megabytes((size+step-1)/step*step).String())
+		options = append(options, option+"="+job.Megabytes((size+step-1)/step*step).String())
 	}
 	if u.Seconds > 0 {
 		minutes := max(u.Seconds*3/2, u.Seconds+60)/60 + 1

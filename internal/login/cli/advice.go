@@ -35,7 +35,7 @@ func notes(d Decision, p plan.Plan, given options.Flags, operands []string) []st
 	if d.UserGave("on-stall") && p.StallTimeout == 0 {
 		all = append(all, "on-stall does nothing by itself: also set stall-timeout, to a duration such as 30m")
 	}
-	var size settings.Megabytes
+	var size job.Megabytes
 	if mem, _ := given.Last("mem", "mem-per-cpu"); p.OnOOM == settings.Retry && size.Set(mem.Value) == nil && size >= p.MaxMem {
 		all = append(all, fmt.Sprintf("max-mem (%s) is not above %s, so the job will not be retried: raise it", p.MaxMem, mem.Word()))
 	}

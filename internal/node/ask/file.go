@@ -6,17 +6,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
-	"strings"
 	"sync"
 
-	"github.com/google/shlex"
-
 	"xbatch/internal/node/lifecycle"
-	"xbatch/internal/node/procfs"
 	"xbatch/internal/record"
-	"xbatch/internal/shell"
 )
 
 // Files are the stop files that one guard has made. Its methods wait for the file system.
@@ -53,7 +47,11 @@ func (f *Files) Make(d lifecycle.Delivery) (events []record.Event) {
 
 func makeFile(r lifecycle.Request) (madeFile, error) {
 	proc := "/proc/" + strconv.Itoa(r.Process.PID)
-	place, name := filepath.Split(fillName(r.Recipe.File, sync.OnceValue(func() string { return inputOf(proc, r.Process.Argv) })))
+	path, err := nameFor(r.Process, *r.Recipe)
+	if err != nil {
+		return madeFile{}, err
+	}
+	place, name := filepath.Split(path)
 	dir, err := os.OpenRoot(seenBy(proc, place))
 	if err != nil {
 		return madeFile{}, err
@@ -110,33 +108,4 @@ func seenBy(proc, path string) string {
 		return proc + "/root" + path
 	}
 	return proc + "/cwd/" + path
-}
-
-// inputOf returns the start of each file that a process has as an argument or as its stdin.
-func inputOf(proc string, argv []string) string {
-	text := procfs.ReadRegular(proc + "/fd/0")
-	for _, arg := range argv[min(len(argv), 1):min(len(argv), 20)] {
-		text += "\n" + procfs.ReadRegular(seenBy(proc, arg))
-	}
-	return text
-}
-
-// fillName replaces each {KEY:DEFAULT} with the value that follows a word like KEY in the input. That
-// serves both for prefix = 'si' and for PROJECT si.
-func fillName(name string, input func() string) string {
-	before, rest, _ := strings.Cut(name, "{")
-	field, after, found := strings.Cut(rest, "}")
-	if !found {
-		return name
-	}
-	key, fallback, _ := strings.Cut(field, ":")
-	after = fillName(after, input)
-	for line := range strings.Lines(input()) {
-		line, _, _ = strings.Cut(line, "!")
-		words, _ := shlex.Split(strings.NewReplacer("=", " ", ",", " ").Replace(line)) // the words before an open quote will do
-		if i := slices.IndexFunc(words, func(word string) bool { return shell.Patterns{key}.Match(strings.ToLower(word)) }); i >= 0 && i+1 < len(words) {
-			return before + strings.TrimSpace(words[i+1]) + after
-		}
-	}
-	return before + fallback + after
 }

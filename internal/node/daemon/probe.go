@@ -1,3 +1,4 @@
+// Package daemon is the tasks' side of a daemon step.
 package daemon
 
 import (
@@ -12,9 +13,10 @@ import (
 
 // Probe tries ready-command until it succeeds or ready-timeout has passed.
 func Probe(s settings.Settings, env job.Env) error {
-	said, deadline := "", time.Now().Add(s.ReadyTimeout)
+	said := ""
+	deadline := time.Now().Add(s.ReadyTimeout)
 	for pause := 20 * time.Millisecond; time.Now().Before(deadline); pause = min(2*pause, time.Second) {
-		lines, err := linux.RunShell(deadline, env, s.ReadyCommand)
+		lines, err := linux.Command{Argv: linux.Shell(s.ReadyCommand), Env: env, Limit: time.Until(deadline)}.Run()
 		if err == nil {
 			return nil
 		}

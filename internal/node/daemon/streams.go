@@ -16,6 +16,7 @@ import (
 
 	"xbatch/internal/job"
 	"xbatch/internal/linux"
+	"xbatch/internal/node/wire"
 	"xbatch/internal/plan"
 	"xbatch/internal/slurm/options"
 )
@@ -32,14 +33,14 @@ type Streams struct {
 	ends  []int // the child's, to close once it has them
 
 	mutex    sync.Mutex // orders the frames
-	streams  map[Kind]int
+	streams  map[wire.Kind]int
 	released bool
 	buffer   [32 << 10]byte
 }
 
 // NewStreams returns the streams of the task that has env.
 func NewStreams(step plan.Step, env job.Env, spawn func(func())) *Streams {
-	return &Streams{step: step, env: env, spawn: spawn, streams: map[Kind]int{}}
+	return &Streams{step: step, env: env, spawn: spawn, streams: map[wire.Kind]int{}}
 }
 
 // Log sends a line of the guard's own, after the output that led to it.
@@ -47,7 +48,7 @@ func (s *Streams) Log(line string) {
 	s.Drain()
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	s.send(Stderr, []byte(line))
+	s.send(wire.Stderr, []byte(line))
 }
 
 // Open returns the child's first three descriptors, and calls dismissed when the step is to end.
@@ -62,13 +63,13 @@ func (s *Streams) Open(dismissed func()) ([]uintptr, error) {
 		files[1], faults[1] = s.openFile(step.Output, s.outputMode())
 		files[2] = files[1]
 	case !namesFile(step.Output):
-		files[1], faults[1] = s.openStream(Stdout)
+		files[1], faults[1] = s.openStream(wire.Stdout)
 	}
 	switch {
 	case namesFile(step.Error):
 		files[2], faults[2] = s.openFile(step.Error, 0)
 	case step.Error != "" || !namesFile(step.Output):
-		files[2], faults[2] = s.openStream(Stderr)
+		files[2], faults[2] = s.openStream(wire.Stderr)
 	}
 	return []uintptr{uintptr(files[0]), uintptr(files[1]), uintptr(files[2])}, errors.Join(faults[:]...)
 }
@@ -109,9 +110,9 @@ func (s *Streams) openStdin(dismissed func()) (int, error) {
 	s.spawn(func() {
 		lines := bufio.NewScanner(os.Stdin)
 		for open := true; open && lines.Scan(); {
-			chunk, _ := Decode(lines.Text()) // damage ends the input
+			f, _, _ := wire.ParseFrame(s.step.Token, lines.Text()) // damage ends the input
 			select {
-			case chunks <- chunk:
+			case chunks <- f.Data:
 			case <-time.After(stdinTimeout):
 				open = false
 				s.Log("xbatch: the daemon step on " + s.env.Get("SLURMD_NODENAME") + " has stopped reading its input, and does not get the rest\n")
@@ -147,7 +148,7 @@ func (s *Streams) openFile(pattern string, mode int) (int, error) {
 	return fd, nil
 }
 
-func (s *Streams) openStream(kind Kind) (int, error) {
+func (s *Streams) openStream(kind wire.Kind) (int, error) {
 	var pipe [2]int
 	if err := unix.Pipe2(pipe[:], unix.O_CLOEXEC); err != nil {
 		return 0, err
@@ -167,7 +168,7 @@ func (s *Streams) openStream(kind Kind) (int, error) {
 }
 
 // copy frames what a stream has ready. It returns 0 at the stream's end, and -1 if it is empty.
-func (s *Streams) copy(kind Kind, fd int) int {
+func (s *Streams) copy(kind wire.Kind, fd int) int {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	n, _ := unix.Read(fd, s.buffer[:])
@@ -184,20 +185,20 @@ func (s *Streams) Drain() {
 	}
 }
 
-func (s *Streams) send(kind Kind, data []byte) {
+func (s *Streams) send(kind wire.Kind, data []byte) {
 	if s.released {
-		kind = Late
+		kind = wire.Late
 	}
 	for line := range bytes.Lines(data) {
 		for len(line) > 0 {
-			n := min(len(line), MaxData)
-			s.write(Frame{Kind: kind, Data: line[:n]})
+			n := min(len(line), wire.MaxData)
+			s.write(wire.Frame{Kind: kind, Data: line[:n]})
 			line = line[n:]
 		}
 	}
 }
 
-func (s *Streams) write(f Frame) {
+func (s *Streams) write(f wire.Frame) {
 	f.Rank, _ = strconv.Atoi(s.env.Get("SLURM_PROCID")) // Slurm sets both
 	f.Tasks, _ = strconv.Atoi(s.env.Get("SLURM_NTASKS"))
 	linux.WriteAll(2, []byte(f.Line(s.step.Token)))
@@ -208,6 +209,6 @@ func (s *Streams) Release(status job.Status) {
 	s.Drain()
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	s.write(Frame{Kind: Launched, Status: status.Number()})
+	s.write(wire.Frame{Kind: wire.Done, Status: status.Number()})
 	s.released = status.OK()
 }

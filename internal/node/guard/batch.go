@@ -21,6 +21,7 @@ import (
 	"xbatch/internal/node/oom"
 	"xbatch/internal/node/procfs"
 	"xbatch/internal/node/proctree"
+	"xbatch/internal/node/wire"
 	"xbatch/internal/plan"
 	"xbatch/internal/record"
 	"xbatch/internal/settings"
@@ -204,7 +205,7 @@ func (b *batch) perform(action lifecycle.Action) {
 		b.spawn(b.forbidRequeue)
 	case lifecycle.Judge:
 		b.await(func() lifecycle.Event {
-			_, err := linux.RunShell(time.Now().Add(judgeTime), b.env, b.plan.DoneCommand)
+			_, err := linux.Command{Argv: linux.Shell(b.plan.DoneCommand), Env: b.env, Limit: judgeTime}.Run()
 			return lifecycle.Judged{Err: err}
 		})
 	case lifecycle.Look:
@@ -237,7 +238,7 @@ func (b *batch) perform(action lifecycle.Action) {
 			return lifecycle.Requeued{Err: b.client.Requeue(address)}
 		})
 	case lifecycle.Update:
-		b.await(func() lifecycle.Event { return lifecycle.Updated{Err: b.update(a.Updates...)} })
+		b.await(func() lifecycle.Event { return lifecycle.Updated{Err: b.client.Change(address, a.Updates...)} })
 	case lifecycle.SignalSteps:
 		b.signalSteps(a.Signal)
 	case lifecycle.RunCommand:
@@ -309,7 +310,7 @@ func (b *batch) update(updates ...job.Update) error {
 
 // signalSteps may deliver sig more than once, and late. The tasks allow for that.
 func (b *batch) signalSteps(sig syscall.Signal) {
-	if sig == lifecycle.Abort || sig == lifecycle.Halt {
+	if sig == wire.Abort || sig == wire.Quit {
 		_, _ = ipc.Listen(b.plan.Job.KillMark()) // held until we exit; without it a later step is not spared
 	}
 	steps := proctree.Steps(procfs.Read(procfs.Own()))

@@ -13,6 +13,7 @@ import (
 	"xbatch/internal/node/lifecycle"
 	"xbatch/internal/node/procfs"
 	"xbatch/internal/node/proctree"
+	"xbatch/internal/node/wire"
 	"xbatch/internal/settings"
 )
 
@@ -97,7 +98,7 @@ func (l *loop) reaped(pid int, name string, status job.Status) {
 	if pid != l.child.PID || l.child.Ended {
 		return
 	}
-	if l.child.halted && (status.Code == lifecycle.ExitTerminated || status.Signal == syscall.SIGVTALRM) {
+	if l.child.halted && (status.Code == wire.ExitTerminated || status.Signal == syscall.SIGVTALRM) {
 		status = job.Status{Signal: syscall.SIGTERM}
 	}
 	l.child.Ended, l.child.status = true, status

@@ -8,6 +8,7 @@ import (
 	"xbatch/internal/node/lifecycle"
 	"xbatch/internal/node/partial"
 	"xbatch/internal/node/procfs"
+	"xbatch/internal/node/wire"
 	"xbatch/internal/settings"
 )
 
@@ -60,7 +61,7 @@ func (l *loop) firstPlace(q *gate.Question) lifecycle.Place {
 		return lifecycle.Place{}
 	}
 	// The shell may have reaped the reader of a pipe before the victim that wrote it.
-	isVictim := q.Child.InForeground && q.Child.Status.Number() == lifecycle.ExitOOM
+	isVictim := q.Child.InForeground && q.Child.Status.Number() == wire.ExitOOM
 	return placeOf(q, isVictim || slices.Contains(slices.Collect(maps.Values(procfs.Victims())), q.PID))
 }
 
@@ -97,7 +98,7 @@ func (l *loop) verdictOn(q *gate.Question) lifecycle.Verdict {
 	case verdict != lifecycle.Verdict{}:
 		return verdict
 	case ruling.Stop:
-		return lifecycle.Verdict{Status: lifecycle.ExitOOM}
+		return lifecycle.Verdict{Status: wire.ExitOOM}
 	}
 	return lifecycle.Verdict{Hold: ruling.Hold}
 }

@@ -11,6 +11,7 @@ import (
 
 	"xbatch/internal/linux"
 	"xbatch/internal/node/lifecycle"
+	"xbatch/internal/node/wire"
 	"xbatch/internal/plan"
 	"xbatch/internal/settings"
 )
@@ -41,7 +42,7 @@ func (f faulty) step(e lifecycle.Event) []lifecycle.Action {
 }
 
 // earlySignals reach a guard before its task exists.
-var earlySignals = map[string]syscall.Signal{"early": syscall.SIGUSR1, "early-save": lifecycle.Save}
+var earlySignals = map[string]syscall.Signal{"early": syscall.SIGUSR1, "early-save": wire.Save}
 
 func TestMain(m *testing.M) {
 	if Invoked() {

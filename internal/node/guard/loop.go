@@ -17,6 +17,7 @@ import (
 	"xbatch/internal/node/partial"
 	"xbatch/internal/node/pipes"
 	"xbatch/internal/node/procfs"
+	"xbatch/internal/node/wire"
 	"xbatch/internal/plan"
 	"xbatch/internal/record"
 	"xbatch/internal/slurm"
@@ -183,7 +184,7 @@ func (l *loop) perform(action lifecycle.Action) {
 // and a signal is then lost, so Halt is sent twice.
 func (l *loop) orderSteps(address string, sig syscall.Signal) error {
 	err := slurm.Retry(func() error { return l.client.SignalSteps(address, sig) })
-	if err == nil && sig == lifecycle.Halt {
+	if err == nil && sig == wire.Quit {
 		time.Sleep(time.Second)
 		_ = l.client.SignalSteps(address, sig) // the step may well have ended
 	}

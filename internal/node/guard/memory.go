@@ -4,22 +4,22 @@ import (
 	"strconv"
 	"strings"
 
+	"xbatch/internal/job"
 	"xbatch/internal/node/lifecycle"
-	"xbatch/internal/settings"
 )
 
 // memory finds out what the job or step may use here, and how that was asked for.
 func (l *loop) memory() lifecycle.Memory {
 	var m lifecycle.Memory
 	if l.counter != nil {
-		m.Limit = settings.Megabytes(l.counter.Limit())
+		m.Limit = job.Megabytes(l.counter.Limit())
 	}
 	m.Option, m.Request = "--mem", m.Limit
 	for _, kind := range []struct{ option, variable string }{
 		{"--mem-per-gpu", "SLURM_MEM_PER_GPU"}, {"--mem-per-cpu", "SLURM_MEM_PER_CPU"}, {"--mem", "SLURM_MEM_PER_NODE"},
 	} {
 		if size, err := strconv.Atoi(l.origin.Env.Get(kind.variable)); err == nil && size > 0 {
-			m.Option, m.Request = kind.option, settings.Megabytes(size)
+			m.Option, m.Request = kind.option, job.Megabytes(size)
 		}
 	}
 	if option, size, own := strings.Cut(l.plan.Step.Memory, "="); own && m.Request.Set(size) == nil {

@@ -8,63 +8,62 @@ import (
 	"xbatch/internal/node/lifecycle"
 	"xbatch/internal/node/procfs"
 	"xbatch/internal/node/proctree"
+	"xbatch/internal/node/wire"
 )
 
 // serve takes messages from the job's sruns and tasks on this node.
 func (b *batch) serve(socket ipc.Listener) {
-	socket.Serve(func(c ipc.Conn, packet []byte) {
+	ipc.Answer(socket, func(m wire.Message) wire.Reply {
+		done := make(chan struct{})
 		b.post(func() {
-			defer c.Reply(ipc.Pack())
-			// What does not decode is from a later release, which must do without an answer.
-			if message, err := ipc.Decode(packet); err == nil {
-				b.receive(message)
-			}
+			defer close(done)
+			b.receive(m)
 		})
+		<-done
+		return wire.Reply{}
 	})
 }
 
-func (b *batch) receive(message ipc.Message) {
-	switch m := message.(type) {
-	case ipc.Signal:
+func (b *batch) receive(m wire.Message) {
+	switch {
+	case m.Signal != 0:
 		b.emit(lifecycle.Signalled{Signal: m.Signal})
-	case ipc.Checkpoint:
-		b.emit(lifecycle.Ordered{Cause: m.Cause})
-	case ipc.Usage:
-		b.ending.taskCPU += m.CPU
-		b.meter.note(m.PeakMB)
-	case ipc.Step:
-		b.heardOfStep(m)
+	case m.Checkpoint != "":
+		b.emit(lifecycle.Ordered{Cause: m.Checkpoint})
+	case m.Usage != nil:
+		b.ending.taskCPU += m.Usage.CPU
+		b.meter.note(m.Usage.PeakMB)
+	case m.Step != nil:
+		b.heardOfStep(*m.Step)
 	}
 }
 
-func (b *batch) heardOfStep(m ipc.Step) {
+func (b *batch) heardOfStep(m wire.Step) {
 	switch m.Outcome {
-	case ipc.Exposed:
-		if len(m.PIDs) > 0 {
-			b.exposed = append(b.exposed, procfs.StateOf(m.PIDs[0]).ID)
-			b.emit(lifecycle.StepExposed{})
-			b.tickSoon(0)
-		}
-	case ipc.Bare:
+	case wire.Exposed:
+		b.exposed = append(b.exposed, procfs.StateOf(m.PID).ID)
+		b.emit(lifecycle.StepExposed{})
+		b.tickSoon(0)
+	case wire.Bare:
 		b.ranBare = true
-		if len(m.PIDs) > 0 && b.counter != nil {
-			if b.bare = append(b.bare, procfs.StateOf(m.PIDs[0]).ID); len(b.bare) == 1 {
+		if b.counter != nil {
+			if b.bare = append(b.bare, procfs.StateOf(m.PID).ID); len(b.bare) == 1 {
 				b.watchBare(0, b.stderr.Read(), nil)
 			}
 		}
-	case ipc.Terminated:
+	case wire.Terminated:
 		b.emit(lifecycle.StepTerminated{})
-	case ipc.Launched:
+	case wire.Launched:
 		b.emit(lifecycle.StepEnded{Launched: true})
-	case ipc.Refused, ipc.Away:
+	case wire.Refused, wire.Away:
 		// A launch is reported at its end, so any other srun may be at work.
-		b.unlaunched = append(b.unlaunched, m.PIDs...)
+		b.unlaunched = append(b.unlaunched, m.PID, m.Parent)
 		others := slices.ContainsFunc(proctree.Steps(b.trees()), func(p *proctree.Process) bool {
 			return !slices.Contains(b.unlaunched, p.PID)
 		})
 		if !others {
 			b.unlaunched = nil
-			b.emit(lifecycle.StepEnded{Away: m.Outcome == ipc.Away})
+			b.emit(lifecycle.StepEnded{Away: m.Outcome == wire.Away})
 		}
 	}
 }

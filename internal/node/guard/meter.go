@@ -7,6 +7,7 @@ import (
 
 	"xbatch/internal/node/ipc"
 	"xbatch/internal/node/procfs"
+	"xbatch/internal/node/wire"
 	"xbatch/internal/record"
 	"xbatch/internal/usage"
 )
@@ -50,7 +51,7 @@ func (m *meter) read() (cpu time.Duration, peak int) {
 func (t *task) reportUsage() {
 	cpu, peak := t.meter.read()
 	if t.env.Get("SLURMD_NODENAME") == t.plan.Job.Node {
-		_ = ipc.Send(t.plan.Job.Socket, ipc.Usage{CPU: cpu, PeakMB: peak}) // the job may have ended
+		_ = ipc.Send(t.plan.Job.Socket, wire.Message{Usage: &wire.Usage{CPU: cpu, PeakMB: peak}}) // the job may have ended
 	} else {
 		t.journal.offer(record.Event{Kind: record.Peak, Usage: &usage.Usage{PeakMB: peak}})
 	}

@@ -17,6 +17,7 @@ import (
 	"xbatch/internal/node/ipc"
 	"xbatch/internal/node/lifecycle"
 	"xbatch/internal/node/oom"
+	"xbatch/internal/node/wire"
 	"xbatch/internal/plan"
 	"xbatch/internal/record"
 	"xbatch/internal/slurm"
@@ -176,7 +177,7 @@ func (t *task) say(a lifecycle.Say) {
 		if a.Topic == "" {
 			write()
 		} else {
-			t.node.Share(t.topic(a.Topic), ioTimeout, write)
+			ipc.Share(&t.node, t.topic(a.Topic), ioTimeout, write)
 		}
 	})
 }
@@ -184,7 +185,7 @@ func (t *task) say(a lifecycle.Say) {
 // ask makes one request for all tasks of the job on this node. They get the same signals, so they
 // ask alike. The number keeps the answer about one TERM from serving for the next.
 func (t *task) ask(number int) lifecycle.Event {
-	answer := t.node.Share("status-"+strconv.Itoa(number), 2*job.AskTimeout, func() string {
+	answer := ipc.Share(&t.node, "status-"+strconv.Itoa(number), 2*job.AskTimeout, func() string {
 		answer, _ := t.client.Query(t.job.Address) // no answer does not parse
 		// A heterogeneous job has many rows, and a message has a size.
 		return answer[:min(len(answer), 8000)]
@@ -195,18 +196,18 @@ func (t *task) ask(number int) lifecycle.Event {
 
 // report makes one report for all tasks of the step on this node.
 func (t *task) report(a lifecycle.Report) lifecycle.Reported {
-	if a.Signal == lifecycle.StepFailed { // the batch guard will look in the record
+	if a.Signal == wire.StepFailed { // the batch guard will look in the record
 		t.journal.flush()
 	}
 	topic := t.topic(fmt.Sprint("report-", int(a.Signal)))
-	result := t.node.Share(topic, 4*slurm.RetryTime, func() string {
+	told := ipc.Share(&t.node, topic, 4*slurm.RetryTime, func() bool {
 		told := t.tell(a.Signal)
 		if !told || a.EndsStep {
 			t.endStep(a)
 		}
-		return strconv.FormatBool(told)
+		return told
 	})
-	return lifecycle.Reported{Signal: a.Signal, Lost: result != "true"}
+	return lifecycle.Reported{Signal: a.Signal, Lost: !told}
 }
 
 // tell reports whether sig is on its way to the batch guard, directly if that is on this node.
@@ -214,7 +215,7 @@ func (t *task) tell(sig syscall.Signal) bool {
 	if !t.plan.Supervised() {
 		return false
 	}
-	if t.env.Get("SLURMD_NODENAME") == t.plan.Job.Node && ipc.Send(t.plan.Job.Socket, ipc.Signal{Signal: sig}) == nil {
+	if t.env.Get("SLURMD_NODENAME") == t.plan.Job.Node && ipc.Send(t.plan.Job.Socket, wire.Message{Signal: sig}) == nil {
 		return true
 	}
 	return slurm.Retry(func() error { return t.client.SignalBatch(t.job.Address, sig) }) == nil
@@ -224,11 +225,11 @@ func (t *task) tell(sig syscall.Signal) bool {
 func (t *task) endStep(a lifecycle.Report) {
 	step := t.job.Address + "." + t.env.Get("SLURM_STEP_ID")
 	switch {
-	case a.EndsStep || a.Signal == lifecycle.StepOOM:
-		_ = t.orderSteps(step, lifecycle.Abort)
-	case a.Signal == lifecycle.StepFailed:
+	case a.EndsStep || a.Signal == wire.StepOOM:
+		_ = t.orderSteps(step, wire.Abort)
+	case a.Signal == wire.StepFailed:
 		time.Sleep(time.Second) // Halt would kill a launcher that is still starting, whose status would hide ours
-		_ = t.orderSteps(step, lifecycle.Halt)
+		_ = t.orderSteps(step, wire.Quit)
 	}
 }
 

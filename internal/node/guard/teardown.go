@@ -10,6 +10,7 @@ import (
 	"xbatch/internal/node/lifecycle"
 	"xbatch/internal/node/procfs"
 	"xbatch/internal/node/proctree"
+	"xbatch/internal/node/wire"
 )
 
 const sweepInterval = 50 * time.Millisecond
@@ -85,7 +86,7 @@ func (l *loop) carryOut(orders lifecycle.Orders) (killed []*proctree.Process) {
 	if orders.Halt != nil {
 		verdict := l.role.verdict(lifecycle.Asker{IsScript: true})
 		l.child.halted = verdict.Status == 0
-		l.gate.Halt(*orders.Halt, cmp.Or(verdict.Status, lifecycle.ExitTerminated))
+		l.gate.Halt(*orders.Halt, cmp.Or(verdict.Status, wire.ExitTerminated))
 	}
 	l.terminate(orders.Term)
 	for state := range procfs.Walk(orders.Kill) { // a parent goes first, so that it cannot fork any more

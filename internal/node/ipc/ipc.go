@@ -97,8 +97,8 @@ func (c Conn) Reply(packet []byte) {
 	c.file.Close()
 }
 
-// Call sends a packet and waits for the answer.
-func Call(name string, timeout time.Duration, packet []byte) ([]byte, error) {
+// exchange sends a packet and waits for the answer.
+func exchange(name string, timeout time.Duration, packet []byte) ([]byte, error) {
 	c, err := dial(name, promptly)
 	if err != nil {
 		return nil, err

@@ -16,22 +16,22 @@ type Group struct {
 
 // Share returns the result of work, done here or just now by another member for the same topic.
 // It waits for that member no longer than timeout.
-func (g *Group) Share(topic string, timeout time.Duration, work func() string) string {
+func Share[Result any](g *Group, topic string, timeout time.Duration, work func() Result) Result {
 	name := g.Name + "/" + topic
 	// The holder may leave between our two tries. If a stranger holds the name, we work alone.
 	for range 3 {
 		if listener, err := Listen(name); err == nil {
 			g.serving.Add(1)
 			result := work()
-			go listener.Serve(func(c Conn, _ []byte) { c.Reply(Pack(result)) })
+			go Answer(listener, func(struct{}) Result { return result })
 			time.AfterFunc(fresh, func() {
 				listener.Close()
 				g.serving.Done()
 			})
 			return result
 		}
-		if result, err := Call(name, timeout, Pack()); err == nil {
-			return Unpack(result)[0]
+		if result, err := Call[Result](name, timeout, struct{}{}); err == nil {
+			return result
 		}
 	}
 	return work()

@@ -11,7 +11,7 @@ import (
 func hold(t *testing.T, name, topic string) (release func()) {
 	t.Helper()
 	holder, working, released := &Group{Name: name}, make(chan struct{}), make(chan struct{})
-	go holder.Share(topic, time.Minute, func() string {
+	go Share(holder, topic, time.Minute, func() string {
 		close(working)
 		<-released
 		return "shared"
@@ -28,9 +28,9 @@ func TestMembersWaitForTheFirst(t *testing.T) {
 	release := hold(t, name, "status")
 	const members = 32
 	for range members {
-		go func() { results <- (&Group{Name: name}).Share("status", time.Minute, own) }()
+		go func() { results <- Share(&Group{Name: name}, "status", time.Minute, own) }()
 	}
-	if got := (&Group{Name: name}).Share("other", time.Minute, own); got != "own" {
+	if got := Share(&Group{Name: name}, "other", time.Minute, own); got != "own" {
 		t.Errorf("another topic got %q", got)
 	}
 	// The kernel lists the holder's socket, and one for each member that waits.
@@ -51,16 +51,16 @@ func TestMembersWaitForTheFirst(t *testing.T) {
 func TestAMemberThatHangsHoldsNobodyForEver(t *testing.T) {
 	name := NewName()
 	defer hold(t, name, "status")()
-	if got := (&Group{Name: name}).Share("status", time.Millisecond, own); got != "own" {
+	if got := Share(&Group{Name: name}, "status", time.Millisecond, own); got != "own" {
 		t.Errorf("got %q", got)
 	}
 }
 
 func TestAnOldResultServesNobody(t *testing.T) {
 	g := &Group{Name: NewName()}
-	g.Share("status", time.Minute, func() string { return "old" })
+	Share(g, "status", time.Minute, func() string { return "old" })
 	g.Wait()
-	if got := g.Share("status", time.Minute, own); got != "own" {
+	if got := Share(g, "status", time.Minute, own); got != "own" {
 		t.Errorf("got %q", got)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"xbatch/internal/job"
+	"xbatch/internal/node/wire"
 	"xbatch/internal/plan"
 	"xbatch/internal/record"
 	"xbatch/internal/settings"
@@ -128,7 +129,7 @@ func (b *Batch) handle(e Event) {
 	case Progressed:
 		b.progressed(e)
 	case Relayed:
-		if e.Signal == Warning {
+		if e.Signal == wire.Warning {
 			b.relayed()
 		}
 	case CommandEnded:
@@ -195,19 +196,19 @@ func (b *Batch) signalled(e Signalled) {
 	case e.Signal == syscall.SIGTERM && b.slurm.isEnding():
 	case e.Signal == syscall.SIGTERM && b.plan.Acts():
 		b.terminated(e.Everyone)
-	case e.Signal == Warning && b.plan.Job.OurWarning:
+	case e.Signal == wire.Warning && b.plan.Job.OurWarning:
 		b.ask(forWarning)
-	case e.Signal == StepOOM:
+	case e.Signal == wire.StepOOM:
 		b.stopForStep()
-	case e.Signal == StepKilled:
+	case e.Signal == wire.StepKilled:
 		b.noteKill()
-	case e.Signal == StepLost:
+	case e.Signal == wire.StepLost:
 		b.stepLost()
-	case e.Signal == StepHeard:
+	case e.Signal == wire.StepHeard:
 		b.ask(toKnow)
-	case e.Signal == StepTold:
+	case e.Signal == wire.StepTold:
 		b.stepTold()
-	case e.Signal == StepFailed:
+	case e.Signal == wire.StepFailed:
 		b.traceFailure()
 	default:
 		b.forward(e.Signal, e.Everyone)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"xbatch/internal/job"
+	"xbatch/internal/node/wire"
 	"xbatch/internal/record"
 	"xbatch/internal/settings"
 )
@@ -16,7 +17,7 @@ const maxWait = 5 * time.Minute
 
 // unfinished reports whether the script stopped for a checkpoint, ours or its own.
 func (b *Batch) unfinished() bool {
-	return b.done == notDone || b.cutByGrace || b.save.cutShort() || b.save.asked&byTrap != 0 || b.plan.Checkpoints() && b.status == job.Status{Code: ExitSaved}
+	return b.done == notDone || b.cutByGrace || b.save.cutShort() || b.save.asked&byTrap != 0 || b.plan.Checkpoints() && b.status == job.Status{Code: wire.ExitSaved}
 }
 
 // cause is why the guard counts the attempt as unfinished, or "" if the script has run its course.
@@ -50,7 +51,7 @@ func (b *Batch) outcome() job.Status {
 	case cause != "":
 		return b.statusFor(cause)
 	case b.requeue.isOrdered() || b.requeue.requests > 0 && b.slurm != letsRun:
-		return job.Status{Code: ExitSaved}
+		return job.Status{Code: wire.ExitSaved}
 	}
 	return b.status
 }
@@ -189,7 +190,7 @@ func (b *Batch) reportSave(kind record.Kind, cause record.Cause, next string) {
 	case b.save.asked&^byTerm == 0 && !b.cutByGrace && !b.save.cutShort():
 		e.Text = "the script says that its work is unfinished"
 	case b.save.asked&^byTerm == 0:
-		e.Text, e.Status = "the work is unfinished", ExitTerminated
+		e.Text, e.Status = "the work is unfinished", wire.ExitTerminated
 	case b.save.failed():
 		e.Text, e.Status = "a program that was asked to save has ended with "+worst.String()+", so the save may have failed", worst.Number()
 	default:

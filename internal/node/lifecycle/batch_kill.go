@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"xbatch/internal/node/oom"
+	"xbatch/internal/node/wire"
 	"xbatch/internal/record"
 	"xbatch/internal/settings"
 )
@@ -116,7 +117,7 @@ func (b *Batch) answerKill() {
 	case b.stoppedFor == record.Memory || b.slurm.isEnding():
 	case b.kill.fatal:
 		b.stoppedFor, b.suspects = record.Memory, nil
-		b.do(SignalSteps{Abort})
+		b.do(SignalSteps{wire.Abort})
 	case b.kill.owed || is(b.kill.state, measuring, retrying):
 		b.reportKill(Place{})
 	}

@@ -124,10 +124,10 @@ func (b *Batch) retry(m job.Memory) {
 	more := b.moreMemory(m)
 	size := more.size
 	if size <= m.Size {
-		b.giveUp(fmt.Sprintf("it has %s, and %s no more", settings.Megabytes(m.Size*m.Units), more.allows), more.bound)
+		b.giveUp(fmt.Sprintf("it has %s, and %s no more", job.Megabytes(m.Size*m.Units), more.allows), more.bound)
 		return
 	}
-	b.requeue.updates = []job.Update{{Field: m.Field, Value: strconv.Itoa(size), Option: fmt.Sprintf("%s=%s", b.memory.Option, settings.Megabytes(size))}}
+	b.requeue.updates = []job.Update{{Field: m.Field, Value: strconv.Itoa(size), Option: fmt.Sprintf("%s=%s", b.memory.Option, job.Megabytes(size))}}
 	b.requestRequeue(record.Memory)
 }
 

@@ -4,6 +4,7 @@ import (
 	"syscall"
 	"time"
 
+	"xbatch/internal/node/wire"
 	"xbatch/internal/record"
 	"xbatch/internal/settings"
 	"xbatch/internal/survey"
@@ -87,7 +88,7 @@ func (s save) holds() bool {
 }
 
 // failed reports whether one of those has ended as no program does that has saved.
-func (s save) failed() bool { return !is(s.progress.Worst.Number(), 0, ExitSaved) }
+func (s save) failed() bool { return !is(s.progress.Worst.Number(), 0, wire.ExitSaved) }
 
 // over reports whether all who were asked have ended.
 func (s save) over() bool { return s.someEnded() && !s.busy() }
@@ -130,7 +131,7 @@ func (b *Batch) delivered(e Delivered) {
 	// Tasks take Warning for a request to save only in a job that checkpoints.
 	if b.plan.Checkpoints() {
 		b.save.relays++
-		b.do(SignalSteps{Warning})
+		b.do(SignalSteps{wire.Warning})
 	}
 	if e.BareSteps || !b.plan.Checkpoints() {
 		b.save.relays, b.save.visiting = b.save.relays+1, true

@@ -6,13 +6,14 @@ import (
 
 	"xbatch/internal/job"
 	"xbatch/internal/node/proctree"
+	"xbatch/internal/node/wire"
 	"xbatch/internal/record"
 )
 
 func (b *Batch) gateReached(e GateReached) {
 	b.located(e.Place)
 	// That is how the real srun ends when its tasks die of TERM. Our own is watched already.
-	if e.Reaped == (job.Status{Code: ExitTerminated}) && b.save.asked&(byStep|byTerm) == 0 {
+	if e.Reaped == (job.Status{Code: wire.ExitTerminated}) && b.save.asked&(byStep|byTerm) == 0 {
 		b.stepMayBeCut()
 	}
 }
@@ -28,9 +29,9 @@ func (b *Batch) consequence(cause record.Cause) string {
 func (b *Batch) stop(e record.Event) {
 	b.stoppedFor, b.suspects = e.Cause, e.Suspects
 	if e.Cause == record.Memory {
-		b.do(Say{Event: e}, SignalSteps{Abort})
+		b.do(Say{Event: e}, SignalSteps{wire.Abort})
 	} else {
-		b.do(Say{Event: e}, SignalSteps{Halt})
+		b.do(Say{Event: e}, SignalSteps{wire.Quit})
 	}
 	if !b.scriptRuns() {
 		return
@@ -75,7 +76,7 @@ func (b Batch) Verdict(a Asker) Verdict {
 // StepSignal returns what is sent to those steps for a SignalSteps. Halt would kill at once whatever
 // has no guard between itself and Slurm, so TERM takes its place there.
 func StepSignal(sig syscall.Signal, steps []*proctree.Process, site job.Site) syscall.Signal {
-	if sig == Halt && (site.SignalsAll || slices.ContainsFunc(steps, func(p *proctree.Process) bool { return p.Bare })) {
+	if sig == wire.Quit && (site.SignalsAll || slices.ContainsFunc(steps, func(p *proctree.Process) bool { return p.Bare })) {
 		return syscall.SIGTERM
 	}
 	return sig

@@ -11,6 +11,7 @@ import (
 
 	"xbatch/internal/job"
 	"xbatch/internal/node/oom"
+	"xbatch/internal/node/wire"
 	"xbatch/internal/plan"
 	"xbatch/internal/record"
 	"xbatch/internal/survey"
@@ -58,7 +59,7 @@ func TestBatch(t *testing.T) {
 	outOfTime := slices.Concat(start, []beat{{990 * time.Second, ""}, {warning, "Ask"}, {runs, "Inspect"}})
 	sick := []beat{{Started{}, "Visit"}, {Visited{Purpose: survey.Health, Survey: survey.Survey{{Name: "n2", Fault: survey.NoAnswer}}}, "Say health, Inspect"}}
 	taskFailed := slices.Concat(start, []beat{
-		{Signalled{Signal: StepFailed}, "Trace"},
+		{Signalled{Signal: wire.StepFailed}, "Trace"},
 		{Traced{record.Event{Status: 139, Task: &record.Task{Node: "n2"}}}, "Say failure failure, SignalSteps 60, Teardown 28s spare"},
 		{gate, "139"}, {exited(139), "Teardown 28s daemons"},
 	})
@@ -112,12 +113,12 @@ func TestBatch(t *testing.T) {
 		{name: "a backstop", before: start, beats: []beat{
 			{gatedKill, "Triage"}, {Triaged{Fate: oom.TooMany}, "Say oom oom, SignalSteps 63, Teardown 3s spare"}, {gate, "137"},
 		}},
-		{name: "a step that has lost a task leaves the others alone", before: start, beats: []beat{{Signalled{Signal: StepLost}, "Triage step"}, {gate, "go"}}},
+		{name: "a step that has lost a task leaves the others alone", before: start, beats: []beat{{Signalled{Signal: wire.StepLost}, "Triage step"}, {gate, "go"}}},
 		{name: "its other tasks have not failed by themselves", flags: "--on-failure=requeue", before: start, beats: []beat{
-			{Signalled{Signal: StepLost}, "Triage step"}, {Signalled{Signal: StepFailed}, "Trace"}, {Traced{}, "Say oom oom, SignalSteps 63, Teardown 3s spare"},
+			{Signalled{Signal: wire.StepLost}, "Triage step"}, {Signalled{Signal: wire.StepFailed}, "Trace"}, {Traced{}, "Say oom oom, SignalSteps 63, Teardown 3s spare"},
 		}},
 		{name: "retry answers a kill that was survived", flags: retry, before: start, beats: []beat{
-			{Signalled{Signal: StepKilled}, "Measure"}, {ok, ""}, {Measured{Err: job.ErrAway}, "Say oom oom, SignalSteps 63, Teardown 3s daemons"}, {Cleared{}, "Ask"},
+			{Signalled{Signal: wire.StepKilled}, "Measure"}, {ok, ""}, {Measured{Err: job.ErrAway}, "Say oom oom, SignalSteps 63, Teardown 3s daemons"}, {Cleared{}, "Ask"},
 		}},
 		{name: "but not without more to be had", flags: retry, before: start, beats: []beat{
 			{gatedKill, "Measure, Triage"}, {Measured{Memory: job.Memory{Size: 1024, Units: 1, Ceiling: 4000}}, ""}, {ok, "Clear"}, {Cleared{}, "Exit 0"},
@@ -131,7 +132,7 @@ func TestBatch(t *testing.T) {
 		}},
 		{name: "OOM under warn", flags: "--on-oom=warn", before: start, beats: []beat{{OOMKilled{}, "Say oom"}, {gate, "go"}, {ok, "Clear"}, {Cleared{}, "Exit 0"}}},
 		{name: "OOM in a step that asked to abort", flags: "--on-oom=warn", before: start, beats: []beat{
-			{Signalled{Signal: StepOOM}, "Say oom oom, SignalSteps 63, Teardown 3s spare"}, {gate, "137"},
+			{Signalled{Signal: wire.StepOOM}, "Say oom oom, SignalSteps 63, Teardown 3s spare"}, {gate, "137"},
 		}},
 		{name: "OOM in the last command", flags: abort, before: start, beats: []beat{
 			{gatedKill, "SetTimer locate 500ms"}, {ok, "Say oom oom, SignalSteps 63, Teardown 3s daemons"}, {Cleared{}, "Exit 137"},
@@ -145,7 +146,7 @@ func TestBatch(t *testing.T) {
 			{OOMKilled{Supervisor: "raylet"}, "Say oom oom, SignalSteps 63, Teardown 3s spare"},
 		}},
 		{name: "OOM in a step, on two nodes", before: start, beats: []beat{
-			{Signalled{Signal: StepOOM}, "Say oom oom, SignalSteps 63, Teardown 3s spare"}, {Signalled{Signal: StepOOM}, ""},
+			{Signalled{Signal: wire.StepOOM}, "Say oom oom, SignalSteps 63, Teardown 3s spare"}, {Signalled{Signal: wire.StepOOM}, ""},
 			{GateReached{}, ""}, {Rang{Locate}, ""},
 		}},
 		{name: "retry doubles", flags: retry, before: retried, beats: []beat{
@@ -173,7 +174,7 @@ func TestBatch(t *testing.T) {
 			{Updated{errors.New("denied")}, "Say note, Exit 139"},
 		}},
 		{name: "a kill explains a failure", flags: "--on-failure=requeue", before: taskFailed[:3], beats: []beat{
-			{Signalled{Signal: StepOOM}, "Say oom oom, SignalSteps 63, Teardown 3s spare"}, {gate, "137"}, {exited(137), "Teardown 3s daemons"}, {Cleared{}, "Exit 137"},
+			{Signalled{Signal: wire.StepOOM}, "Say oom oom, SignalSteps 63, Teardown 3s spare"}, {gate, "137"}, {exited(137), "Teardown 3s daemons"}, {Cleared{}, "Exit 137"},
 		}},
 		{name: "a script fails on its only node", flags: "--on-failure=requeue", before: start, beats: []beat{
 			{exited(7), "Clear"}, {Cleared{}, "Ask"}, {runs, "Say failure failure, Inspect"}, {without(""), "Say note, Say requeue failure, Requeue"}, {Requeued{}, "Exit 7"},
@@ -212,7 +213,7 @@ func TestBatch(t *testing.T) {
 			[]beat{{Ordered{record.Manual}, "Say note, Deliver, SetTimer expiry 2m0s"}, {toldOne, "Say checkpoint manual"}, {Rang{Expiry}, ""}}, nearLimit,
 		)},
 		{name: "steps without a guard are visited", flags: "--on-timeout=requeue", before: slices.Concat(start, nearLimit), beats: []beat{
-			{Delivered{Steps: 1, BareSteps: true}, "SignalSteps WINCH, Visit"}, {Relayed{Warning}, ""},
+			{Delivered{Steps: 1, BareSteps: true}, "SignalSteps WINCH, Visit"}, {Relayed{wire.Warning}, ""},
 			{Visited{Purpose: survey.Save, Survey: survey.Survey{{Events: []record.Event{{Kind: record.Checkpointed}}}}}, "Say checkpoint"},
 			{Progressed{StepsEnded: 1}, "Thaw stop"}, {gate, "85"},
 		}},
@@ -235,7 +236,7 @@ func TestBatch(t *testing.T) {
 			{exited(143), "Clear"}, {Cleared{}, "Ask"}, {preempted, "Say preempt preempt, Exit 143"},
 		}},
 		{name: "a step ends before a slow visit answers", flags: "--on-timeout=requeue", before: slices.Concat(start, nearLimit), beats: []beat{
-			{Delivered{Steps: 1, BareSteps: true}, "SignalSteps WINCH, Visit"}, {Relayed{Warning}, ""}, {Progressed{StepsEnded: 1}, ""}, {gate, "hold"},
+			{Delivered{Steps: 1, BareSteps: true}, "SignalSteps WINCH, Visit"}, {Relayed{wire.Warning}, ""}, {Progressed{StepsEnded: 1}, ""}, {gate, "hold"},
 			{Visited{Purpose: survey.Save}, "SetTimer reports 5s"},
 		}},
 		{name: "scancel before the script", flags: "--health-command=true", before: sick, beats: []beat{{sigterm, "Ask"}, {cancelled, "Say stop cancel, Exit 143"}}},
@@ -286,8 +287,8 @@ func TestBatch(t *testing.T) {
 			{Answered{Info: job.Info{Running: true, Restarts: 1, Start: at(60)}}, "Say stop requeue, Exit 85"},
 		}},
 		{name: "a step's report comes late", flags: "--on-timeout=requeue", before: slices.Concat(start, nearLimit), beats: []beat{
-			{Delivered{Steps: 1}, "SignalSteps WINCH"}, {Relayed{Warning}, "SetTimer reports 5s"}, {Rang{Reports}, "Thaw, Say unsaved timeout"},
-			{Signalled{Signal: StepTold}, "Say checkpoint timeout"}, {Signalled{Signal: StepTold}, ""}, {Progressed{StepsEnded: 1}, "Thaw stop"}, {gate, "85"},
+			{Delivered{Steps: 1}, "SignalSteps WINCH"}, {Relayed{wire.Warning}, "SetTimer reports 5s"}, {Rang{Reports}, "Thaw, Say unsaved timeout"},
+			{Signalled{Signal: wire.StepTold}, "Say checkpoint timeout"}, {Signalled{Signal: wire.StepTold}, ""}, {Progressed{StepsEnded: 1}, "Thaw stop"}, {gate, "85"},
 		}},
 		{name: "a slow save ends after the limit was extended", flags: "--on-timeout=requeue", before: askedThenExtended, beats: []beat{
 			{gate, "go"}, {oneDone, "Thaw stop"}, {gate, "85"},
@@ -309,14 +310,14 @@ func TestBatch(t *testing.T) {
 			{Delivered{Told: []string{"prog"}, Trap: true}, "Say checkpoint timeout"}, {gate, "hold"}, {ok, ""}, {oneDone, "Thaw stop, Clear"},
 		}},
 		{name: "a step ends before its report", flags: "--on-timeout=requeue", before: slices.Concat(start, nearLimit), beats: []beat{
-			{Delivered{Steps: 1}, "SignalSteps WINCH"}, {Relayed{Warning}, "SetTimer reports 5s"}, {Progressed{StepsEnded: 1}, ""}, {gate, "hold"},
-			{Signalled{Signal: StepTold}, "Thaw stop"}, {gate, "85"},
+			{Delivered{Steps: 1}, "SignalSteps WINCH"}, {Relayed{wire.Warning}, "SetTimer reports 5s"}, {Progressed{StepsEnded: 1}, ""}, {gate, "hold"},
+			{Signalled{Signal: wire.StepTold}, "Thaw stop"}, {gate, "85"},
 		}},
 		{name: "the last step ends while the controller is away", flags: "--on-timeout=requeue", before: slices.Concat(start, nearLimit), beats: []beat{
 			{Delivered{Steps: 1}, "SignalSteps WINCH"}, {Progressed{StepsEnded: 1}, "SetTimer reports 5s"}, {Rang{Reports}, "Thaw, Say unsaved timeout"}, {gate, "go"},
 		}},
 		{name: "a step that nobody could tell ends by itself", flags: "--on-timeout=requeue", before: slices.Concat(start, nearLimit), beats: []beat{
-			{Delivered{Steps: 1}, "SignalSteps WINCH"}, {Relayed{Warning}, "SetTimer reports 5s"}, {Progressed{StepsEnded: 1}, ""}, {Rang{Reports}, "Thaw, Say unsaved timeout"}, {gate, "go"},
+			{Delivered{Steps: 1}, "SignalSteps WINCH"}, {Relayed{wire.Warning}, "SetTimer reports 5s"}, {Progressed{StepsEnded: 1}, ""}, {Rang{Reports}, "Thaw, Say unsaved timeout"}, {gate, "go"},
 		}},
 
 		{name: "preempted on 22.05", flags: "--on-preempt=checkpoint", before: savedGrace, beats: []beat{{mode(2205, true), "Say requeue preempt, Requeue"}, {Requeued{}, "Exit 85"}}},
@@ -333,7 +334,7 @@ func TestBatch(t *testing.T) {
 			{exited(137), "Say oom oom, SignalSteps 63, Teardown 3s daemons"}, {Cleared{}, "Exit 137"},
 		}},
 		{name: "nobody to tell falls back on stop", flags: "--on-preempt=checkpoint", before: slices.Concat(listening, graceBegan), beats: []beat{
-			{Delivered{Steps: 1}, "SignalSteps WINCH"}, {Relayed{Warning}, "SetTimer reports 5s"}, {Rang{Reports}, "Say unsaved preempt, SignalSteps TERM"},
+			{Delivered{Steps: 1}, "SignalSteps WINCH"}, {Relayed{wire.Warning}, "SetTimer reports 5s"}, {Rang{Reports}, "Say unsaved preempt, SignalSteps TERM"},
 			{Progressed{StepsEnded: 1}, "Thaw stop"}, {gate, "85"}, {exited(85), "Clear"}, {Cleared{}, "Ask"},
 		}},
 		{name: "stop gives back the TERM that our warning replaced", flags: "--on-timeout=checkpoint", before: start, beats: []beat{

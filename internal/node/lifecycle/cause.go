@@ -5,22 +5,14 @@ import (
 	"strings"
 	"time"
 
-	"xbatch/internal/node/oom"
+	"xbatch/internal/node/wire"
 	"xbatch/internal/plan"
 	"xbatch/internal/record"
 	"xbatch/internal/settings"
 )
 
-// The statuses with which a guard ends a script.
-const (
-	ExitSaved      = 85
-	ExitOOM        = oom.Status
-	ExitTerminated = 143
-	ExitNotReady   = 124
-	ExitStalled    = 124
-	// ownStatus stands for that of what has failed.
-	ownStatus = 0
-)
+// ownStatus stands for that of what has failed.
+const ownStatus = 0
 
 // rule is all that follows when the guard ends an attempt for one cause. The ends that Slurm orders,
 // such as scancel, need none: the script keeps its status, and the guard never requeues it.
@@ -38,16 +30,16 @@ type rule struct {
 
 // rules has a row for each cause.
 var rules = []rule{
-	{record.Memory, ExitOOM, briefly, when("on-oom", settings.Retry), moreMemory},
-	{record.Timeout, ExitSaved, patiently, when("on-timeout", settings.Requeue, settings.Retry), moreTime},
-	{record.Requested, ExitSaved, patiently, when("on-timeout", settings.Requeue), nothing},
-	{record.Preemption, ExitSaved, patiently, byPreemptMode, nothing},
-	{record.Launch, ExitSaved, patiently, always, nothing},
-	{record.Stall, ExitStalled, patiently, when("on-stall", settings.Requeue), otherNodes},
+	{record.Memory, wire.ExitOOM, briefly, when("on-oom", settings.Retry), moreMemory},
+	{record.Timeout, wire.ExitSaved, patiently, when("on-timeout", settings.Requeue, settings.Retry), moreTime},
+	{record.Requested, wire.ExitSaved, patiently, when("on-timeout", settings.Requeue), nothing},
+	{record.Preemption, wire.ExitSaved, patiently, byPreemptMode, nothing},
+	{record.Launch, wire.ExitSaved, patiently, always, nothing},
+	{record.Stall, wire.ExitStalled, patiently, when("on-stall", settings.Requeue), otherNodes},
 	{record.Failure, ownStatus, patiently, when("on-failure", settings.Requeue), otherNodes},
-	{record.Health, ExitSaved, patiently, always, otherNodes},
-	{record.Manual, ExitSaved, patiently, always, nothing},
-	{record.ManualStop, ExitSaved, patiently, never, nothing},
+	{record.Health, wire.ExitSaved, patiently, always, otherNodes},
+	{record.Manual, wire.ExitSaved, patiently, always, nothing},
+	{record.ManualStop, wire.ExitSaved, patiently, never, nothing},
 }
 
 // ruleFor returns the zero rule for no cause.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"xbatch/internal/job"
+	"xbatch/internal/node/wire"
 	"xbatch/internal/plan"
 	"xbatch/internal/record"
 	"xbatch/internal/settings"
@@ -43,7 +44,7 @@ func (c *core) flush() []Action {
 // signalAhead returns the signal that has ended the guard's child, if it may be on its way to the
 // guard too. Where Slurm signals every process, the child can be first.
 func (c *core) signalAhead(status job.Status) syscall.Signal {
-	if sig := syscall.Signal(status.Number() - 128); c.plan.Site.SignalsAll && c.plan.Acts() && is(sig, syscall.SIGTERM, Abort, Halt) {
+	if sig := syscall.Signal(status.Number() - 128); c.plan.Site.SignalsAll && c.plan.Acts() && is(sig, syscall.SIGTERM, wire.Abort, wire.Quit) {
 		return sig
 	}
 	return 0

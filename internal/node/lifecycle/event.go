@@ -13,28 +13,6 @@ import (
 	"xbatch/internal/survey"
 )
 
-// The signals by which the guards of one job reach each other through Slurm.
-const (
-	// Warning is Slurm's warning to the batch guard, and its "save now" to tasks. Any process
-	// ignores it by default.
-	Warning = syscall.SIGWINCH
-	// These go from a task to the batch guard: it has seen a kill under on-oom=retry, or has failed after one.
-	StepKilled = job.FirstOwn
-	StepLost   = job.FirstOwn + 1
-	// So do these: it heard a grace time start, saw a kill that must end the job, has told a program to
-	// save, or has failed.
-	StepHeard  = job.FirstOwn + 2
-	StepOOM    = job.FirstOwn + 3
-	StepTold   = job.FirstOwn + 4
-	StepFailed = job.LastOwn
-	// These go to tasks, and kill those without a guard. Abort ends them after a kill, and Halt for any
-	// other cause. The numbers serve in both directions.
-	Abort = StepFailed
-	Halt  = StepHeard
-	// Save does what Warning does in a job that checkpoints. A visit sends it, to guards alone.
-	Save = StepOOM
-)
-
 // Event is something that a guard has seen.
 type Event interface{ event() }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"xbatch/internal/job"
 	"xbatch/internal/node/oom"
 	"xbatch/internal/record"
 	"xbatch/internal/settings"
@@ -14,10 +15,10 @@ const maxKillLines = 1000
 
 // Memory is what a job or step may use on this node.
 type Memory struct {
-	Limit settings.Megabytes // of the cgroup, or 0 if unknown
+	Limit job.Megabytes // of the cgroup, or 0 if unknown
 	// Option and Request are how it was asked for, such as --mem-per-cpu and 200.
 	Option  string
-	Request settings.Megabytes
+	Request job.Megabytes
 }
 
 func (m Memory) limit() string {

@@ -14,6 +14,7 @@ import (
 	"xbatch/internal/job"
 	. "xbatch/internal/node/lifecycle" //nolint:revive // the world speaks in its events and actions
 	"xbatch/internal/node/oom"
+	"xbatch/internal/node/wire"
 	"xbatch/internal/plan"
 	"xbatch/internal/record"
 	"xbatch/internal/settings"
@@ -171,7 +172,7 @@ func (w *world) judge() {
 	w.promise(!w.cutShort || !w.wentOn, "the script goes on after unfinished work")
 	w.promise(!w.cutShort || !status.OK(), "unfinished work exits 0")
 	w.promise(w.eventful || status.OK() && w.requeues == 0, "a healthy job fails")
-	w.promise(w.requeues == 0 || !w.killed || status.Code != ExitOOM || w.plan.OnOOM != settings.Retry || w.plan.OnTimeout == settings.Requeue || w.complained || w.memory == 2,
+	w.promise(w.requeues == 0 || !w.killed || status.Code != wire.ExitOOM || w.plan.OnOOM != settings.Retry || w.plan.OnTimeout == settings.Requeue || w.complained || w.memory == 2,
 		"a retry does not get twice the memory")
 }
 
@@ -204,7 +205,7 @@ func (w *world) preempt() {
 func (w *world) warn() {
 	if w.plan.Job.OurWarning {
 		w.now = w.now.Add(880 * time.Second)
-		w.emit(w.batch, Signalled{Signal: Warning})
+		w.emit(w.batch, Signalled{Signal: wire.Warning})
 	}
 }
 
@@ -214,7 +215,7 @@ func (w *world) runOutOfMemory() {
 		w.cutShort = w.cutShort || w.killed && w.info.Running
 		g.isHit = w.killed && w.plan.Triages()
 		w.emit(g, OOMKilled{Count: 1, Gated: w.chance(2)})
-		w.endProgram(g, ExitOOM)
+		w.endProgram(g, wire.ExitOOM)
 	}
 }
 
@@ -249,7 +250,7 @@ func (w *world) tryGate() {
 	verdict := w.batch.verdict()
 	if verdict == (Verdict{}) && w.batch.isHit {
 		w.emit(w.batch, Triaged{Fate: oom.ScriptStops})
-		verdict.Status = ExitOOM
+		verdict.Status = wire.ExitOOM
 	}
 	if !verdict.Hold {
 		w.wentOn = verdict.Status == 0
@@ -311,7 +312,7 @@ func (w *world) perform(g *guard, action Action) {
 		w.soon = append(w.soon, func() {
 			w.emit(w.batch, Signalled{Signal: a.Signal})
 			if a.EndsStep {
-				w.signal(Abort, w.tasks...)
+				w.signal(wire.Abort, w.tasks...)
 			}
 			w.later(g, Reported{Signal: a.Signal})
 		})
@@ -364,7 +365,7 @@ func (w *world) forward(g *guard, sig syscall.Signal) {
 	}
 	w.soon = append(w.soon, func() {
 		w.cutShort = w.cutShort || g.programRuns && w.info.Running && w.plan.OnPreempt != settings.Stop
-		w.endProgram(g, ExitTerminated)
+		w.endProgram(g, wire.ExitTerminated)
 	})
 }
 
@@ -388,7 +389,7 @@ func (w *world) deliver(g *guard) {
 func (w *world) sweep(g *guard, spareShells bool) {
 	w.pipeIsHeld = w.pipeIsHeld && g != w.batch
 	if spareShells {
-		w.soon = append(w.soon, func() { w.endProgram(g, ExitTerminated) })
+		w.soon = append(w.soon, func() { w.endProgram(g, wire.ExitTerminated) })
 		return
 	}
 	if g.sweeping {
@@ -397,9 +398,9 @@ func (w *world) sweep(g *guard, spareShells bool) {
 	g.sweeping = true
 	w.soon = append(w.soon, func() {
 		if g == w.batch {
-			w.endScript(ExitTerminated)
+			w.endScript(wire.ExitTerminated)
 		}
-		w.endProgram(g, ExitTerminated)
+		w.endProgram(g, wire.ExitTerminated)
 		w.emit(g, Cleared{})
 	})
 }
@@ -408,7 +409,7 @@ func (w *world) exited(g *guard, status job.Status) {
 	if g.exit = &status; g == w.batch || w.stepRuns() {
 		return
 	}
-	if status.Code == ExitTerminated {
+	if status.Code == wire.ExitTerminated {
 		w.emit(w.batch, StepTerminated{})
 	}
 	if w.atGate = true; w.progress.StepsLeft > 0 {

@@ -11,6 +11,7 @@ import (
 
 	"xbatch/internal/job"
 	"xbatch/internal/node/proctree"
+	"xbatch/internal/node/wire"
 	"xbatch/internal/record"
 	"xbatch/internal/settings"
 	"xbatch/internal/survey"
@@ -50,7 +51,7 @@ func requestFor(p *proctree.Process, s settings.Settings) Request {
 	case recipe == nil:
 		return Request{Process: p, Signal: s.CheckpointSignal}
 	case recipe.Periodic:
-		recipe.SavedStatus = ExitTerminated
+		recipe.SavedStatus = wire.ExitTerminated
 		return Request{p, syscall.SIGTERM, recipe}
 	default:
 		return Request{p, recipe.Signal, recipe}

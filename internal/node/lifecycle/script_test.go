@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"xbatch/internal/job"
+	"xbatch/internal/node/wire"
 	"xbatch/internal/plan"
 	"xbatch/internal/settings"
 )
@@ -34,7 +35,7 @@ var (
 	away      = Answered{Err: job.ErrAway}
 
 	sigterm   = Signalled{Signal: syscall.SIGTERM}
-	warning   = Signalled{Signal: Warning}
+	warning   = Signalled{Signal: wire.Warning}
 	ok        = Ended{}
 	gatedKill = OOMKilled{Gated: true}
 	toldOne   = Delivered{Told: []string{"prog"}}

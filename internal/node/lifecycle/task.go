@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"xbatch/internal/job"
+	"xbatch/internal/node/wire"
 	"xbatch/internal/plan"
 	"xbatch/internal/record"
 )
@@ -135,7 +136,7 @@ func (t *Task) isStopping() bool { return is(t.phase, taskStopping, taskCleared)
 
 func (t *Task) signalled(sig syscall.Signal) {
 	t.received |= job.SetOf(sig)
-	switch order := is(sig, Abort, Halt); {
+	switch order := is(sig, wire.Abort, wire.Quit); {
 	case sig == syscall.SIGTERM && t.plan.Acts():
 		t.terminated()
 	case order && t.plan.Step.AfterKill: // a late copy, which would end an EXIT trap's step
@@ -143,15 +144,15 @@ func (t *Task) signalled(sig syscall.Signal) {
 		// The script's EXIT trap may need its daemons, which are dismissed after that.
 	case order && t.abort == unconfirmedAbort: // it is also the receipt for our report
 		abortStates.move(&t.abort, aborted)
-	case sig == Abort:
-		t.abortAs(aborted, record.Memory, job.Status{Code: ExitOOM})
-	case sig == Halt && t.plan.Supervised():
-		t.abortAs(aborted, record.Failure, job.Status{Code: ExitTerminated})
-	case sig == Halt: // srun gives the highest status, which must be that of the task that failed
+	case sig == wire.Abort:
+		t.abortAs(aborted, record.Memory, job.Status{Code: wire.ExitOOM})
+	case sig == wire.Quit && t.plan.Supervised():
+		t.abortAs(aborted, record.Failure, job.Status{Code: wire.ExitTerminated})
+	case sig == wire.Quit: // srun gives the highest status, which must be that of the task that failed
 		t.abortAs(aborted, record.Failure, job.Status{})
-	case t.plan.Acts() && t.plan.Supervised() && (sig == Save || sig == Warning && t.plan.Checkpoints()):
+	case t.plan.Acts() && t.plan.Supervised() && (sig == wire.Save || sig == wire.Warning && t.plan.Checkpoints()):
 		t.deliver()
-	case sig == Save: // it would kill the task
+	case sig == wire.Save: // it would kill the task
 	case sig == t.plan.CheckpointSignal && t.save.wasTold() && t.now.Sub(t.save.delivered) < repeatTime:
 		// The script's trap passes on what we have just delivered.
 	default:
@@ -169,7 +170,7 @@ func (t *Task) forward(sig syscall.Signal) {
 }
 
 func (t *Task) report(sig syscall.Signal) {
-	if t.plan.Supervised() || is(sig, StepOOM, StepFailed) {
+	if t.plan.Supervised() || is(sig, wire.StepOOM, wire.StepFailed) {
 		t.reports++
 		t.do(Report{Signal: sig})
 	}
@@ -179,7 +180,7 @@ func (t *Task) reported(e Reported) {
 	if t.reports--; t.abort == unconfirmedAbort {
 		t.do(SetTimer{Reports, reportTime})
 	}
-	if e.Signal == StepTold {
+	if e.Signal == wire.StepTold {
 		t.saveReported(e.Lost)
 	}
 }
@@ -188,7 +189,7 @@ func (t *Task) rang(timer Timer) {
 	switch timer {
 	case Resend:
 		if t.save.state == unreported && !t.isStopping() {
-			t.report(StepTold)
+			t.report(wire.StepTold)
 		}
 	case Survive, Retry:
 		t.ask()
@@ -198,7 +199,7 @@ func (t *Task) rang(timer Timer) {
 		t.expire()
 	case Order: // its listening step must have failed
 		if is(t.save.state, notAsked, expired) && !t.isStopping() && !t.isDaemon() {
-			t.report(StepHeard)
+			t.report(wire.StepHeard)
 		}
 	default: // the batch guard's
 	}
@@ -239,7 +240,7 @@ func (t Task) GateRaised() bool { return t.isStopping() || t.term.state != noTer
 // Verdict says what a shell at the gate must do.
 func (t Task) Verdict() Verdict {
 	if t.abort != notAborted {
-		return Verdict{Status: cmp.Or(t.abortStatus.Number(), ExitTerminated)}
+		return Verdict{Status: cmp.Or(t.abortStatus.Number(), wire.ExitTerminated)}
 	}
 	return Verdict{}
 }
@@ -247,7 +248,7 @@ func (t Task) Verdict() Verdict {
 func (t *Task) exit() {
 	status := t.end.Status
 	// We have ended the shell above the program, or its recipe says that it ends like this.
-	if t.save.over() && is(status.Number(), ExitTerminated, cmp.Or(t.save.progress.Excused, ExitTerminated)) {
+	if t.save.over() && is(status.Number(), wire.ExitTerminated, cmp.Or(t.save.progress.Excused, wire.ExitTerminated)) {
 		status = t.save.progress.Worst
 	}
 	switch {
@@ -257,7 +258,7 @@ func (t *Task) exit() {
 		status = t.daemon.outcome
 	case t.save.wasTold() && status.OK() && !t.plan.Supervised():
 		// Under a batch guard that would trip --kill-on-bad-exit while other ranks still save.
-		status.Code = ExitSaved
+		status.Code = wire.ExitSaved
 	}
 	taskPhases.move(&t.phase, taskDone)
 	t.do(Exit{status})

@@ -4,6 +4,7 @@ import (
 	"syscall"
 
 	"xbatch/internal/job"
+	"xbatch/internal/node/wire"
 	"xbatch/internal/record"
 )
 
@@ -86,7 +87,7 @@ func (t *Task) died(e Died) {
 func (t *Task) notReady(why string) {
 	if t.daemon.state == starting && !t.isStopping() {
 		t.say(record.Noted, "", "the daemon on "+t.where.Node+" did not become ready: "+why)
-		t.release(job.Status{Code: ExitNotReady})
+		t.release(job.Status{Code: wire.ExitNotReady})
 	}
 }
 

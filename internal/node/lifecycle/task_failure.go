@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"syscall"
 
+	"xbatch/internal/node/wire"
 	"xbatch/internal/record"
 )
 
@@ -13,7 +14,7 @@ func (t *Task) hasFailed() bool {
 	switch {
 	case status.OK() || t.isDaemon() || t.kills > 0 || t.save.wasTold():
 		return false
-	case status.Code == ExitSaved && t.plan.Checkpoints():
+	case status.Code == wire.ExitSaved && t.plan.Checkpoints():
 		return false
 	}
 	// A shell passes the signal that killed its command on as a status.
@@ -48,6 +49,6 @@ func (t *Task) checkFailure() {
 	default:
 		t.do(line("the step stops on every node"))
 	}
-	t.report(StepFailed)
+	t.report(wire.StepFailed)
 	t.abortAs(unconfirmedAbort, record.Failure, status) // srun must not return before the batch guard knows
 }

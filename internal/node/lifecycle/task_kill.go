@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"xbatch/internal/job"
 	"xbatch/internal/node/oom"
+	"xbatch/internal/node/wire"
 	"xbatch/internal/record"
 	"xbatch/internal/settings"
 )
@@ -26,14 +27,14 @@ func (t *Task) oomKilled(e OOMKilled) {
 		t.do(Say{advised(t.memory.oomEvent(t.victim(), "the step was ending anyway")), "oom"})
 	case t.reactionTo(e) == triagesIt:
 		if t.kills == 0 && t.plan.OnOOM == settings.Retry {
-			t.report(StepKilled)
+			t.report(wire.StepKilled)
 		}
 		t.leaveToTriage(e)
 	default:
 		line := advised(t.memory.oomEvent(t.victim(), "the step stops on every node"))
 		line.Cause = record.Memory
 		t.do(Say{line, "oom"})
-		t.report(StepOOM)
+		t.report(wire.StepOOM)
 		t.abortForKill()
 	}
 }
@@ -54,7 +55,7 @@ func (t *Task) checkKill() {
 	case !t.end.Killed || t.end.Status.OK():
 	case t.plan.Script.CopiesFromScratch && t.Stance() == oom.Lenient:
 		t.logKill(t.memory.oomEvent(t.victim(), t.wordFate(oom.InScratch)), "lost")
-		t.report(StepLost)
+		t.report(wire.StepLost)
 	default:
 		t.loseStep(t.victim())
 	}
@@ -70,9 +71,11 @@ func (t *Task) loseStep(what string) {
 		line.Cause = record.Memory
 	}
 	t.reports++
-	t.do(Say{line, "lost"}, Report{Signal: StepLost, EndsStep: true})
+	t.do(Say{line, "lost"}, Report{Signal: wire.StepLost, EndsStep: true})
 	t.abortForKill()
 }
 
 // abortForKill waits for its receipt, since srun must not return before the batch guard knows.
-func (t *Task) abortForKill() { t.abortAs(unconfirmedAbort, record.Memory, job.Status{Code: ExitOOM}) }
+func (t *Task) abortForKill() {
+	t.abortAs(unconfirmedAbort, record.Memory, job.Status{Code: wire.ExitOOM})
+}

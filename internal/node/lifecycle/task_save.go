@@ -4,6 +4,7 @@ import (
 	"syscall"
 	"time"
 
+	"xbatch/internal/node/wire"
 	"xbatch/internal/record"
 )
 
@@ -50,7 +51,7 @@ func (t *Task) deliver() {
 	t.save.delivered = t.now
 	if !t.save.forwarded.IsZero() && t.now.Sub(t.save.forwarded) < repeatTime {
 		taskSaveStates.move(&t.save.state, told)
-		t.report(StepTold)
+		t.report(wire.StepTold)
 		return
 	}
 	taskSaveStates.move(&t.save.state, tried)
@@ -62,7 +63,7 @@ func (t *Task) delivered(e Delivered) {
 	case len(events) > 0:
 		taskSaveStates.move(&t.save.state, told)
 		t.save.progress = Progressed{Left: len(e.Told)}
-		t.report(StepTold)
+		t.report(wire.StepTold)
 		for _, event := range events {
 			t.do(Say{event, string(event.Kind)})
 		}

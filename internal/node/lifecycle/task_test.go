@@ -8,6 +8,7 @@ import (
 
 	"xbatch/internal/job"
 	"xbatch/internal/node/oom"
+	"xbatch/internal/node/wire"
 	"xbatch/internal/plan"
 )
 
@@ -18,7 +19,7 @@ func TestTask(t *testing.T) {
 		lost       = Ended{Status: job.Status{Code: 1}, Killed: true}
 		detached   = Ended{Leftovers: true}
 		delivery   = beat{toldOne, "Report 62, Say checkpoint, SetTimer expiry 2m15s"}
-		lostReport = beat{Reported{StepTold, true}, "Say note, SetTimer resend 5s"}
+		lostReport = beat{Reported{wire.StepTold, true}, "Say note, SetTimer resend 5s"}
 		alone      = func(p *plan.Plan) { p.Job = plan.Job{} }
 		daemon     = func(p *plan.Plan) { p.Step.Token = "token" }
 	)
@@ -28,17 +29,17 @@ func TestTask(t *testing.T) {
 		beats       []beat
 	}{
 		{"a healthy task leaves its children to Slurm", "", nil, []beat{start, {usr1, "Forward USR1"}, {warning, "Forward WINCH"}, {detached, "Exit 0"}}},
-		{"an order to save is never passed on", "--guard=observe", nil, []beat{start, {Signalled{Signal: Save}, ""}}},
+		{"an order to save is never passed on", "--guard=observe", nil, []beat{start, {Signalled{Signal: wire.Save}, ""}}},
 		{"a failure is only recorded", "", nil, []beat{start, {exited(3), "Note, Exit 3"}}},
 		{"or reported", "--on-failure=abort", nil, []beat{
-			start, {exited(3), "Note, Report 63, Teardown 28s"}, {Cleared{}, ""}, {Reported{}, "SetTimer reports 5s"}, {Signalled{Signal: Halt}, "Exit 3"},
+			start, {exited(3), "Note, Report 63, Teardown 28s"}, {Cleared{}, ""}, {Reported{}, "SetTimer reports 5s"}, {Signalled{Signal: wire.Quit}, "Exit 3"},
 		}},
 		{"a signal from outside is no failure", "--on-failure=abort", nil, []beat{start, {usr1, "Forward USR1"}, {exited(138), "Exit 138"}}},
 		{"nor is a TERM that has reached the task first", "--on-failure=abort", func(p *plan.Plan) { p.Site.SignalsAll = true }, []beat{
 			start, {exited(143), "SetTimer survive 200ms, Exit 143"},
 		}},
 		{"or an order that has", "--on-failure=abort", func(p *plan.Plan) { alone(p); p.Site.SignalsAll = true }, []beat{
-			start, {Ended{Status: job.Status{Signal: Halt}}, "Teardown 28s"}, {Cleared{}, "Exit 0"},
+			start, {Ended{Status: job.Status{Signal: wire.Quit}}, "Teardown 28s"}, {Cleared{}, "Exit 0"},
 		}},
 		{"nor is a kill", "--on-failure=abort --on-oom=warn", nil, []beat{start, {OOMKilled{}, "Say oom"}, {exited(137), "Exit 137"}}},
 		{"one that dies of TERM costs no request", "", nil, []beat{start, {sigterm, "Forward TERM, SetTimer survive 200ms"}, {exited(143), "Exit 143"}}},
@@ -88,10 +89,10 @@ func TestTask(t *testing.T) {
 		}},
 		{"a save is reported until it is heard", "--on-timeout=requeue", nil, []beat{
 			start, {warning, "Deliver"}, delivery, {oneDone, "Thaw stop"}, {ok, ""}, lostReport,
-			{Rang{Resend}, "Report 62"}, {Reported{StepTold, true}, "SetTimer resend 5s"}, {Rang{Resend}, "Report 62"}, {Reported{Signal: StepTold}, "Exit 0"},
+			{Rang{Resend}, "Report 62"}, {Reported{wire.StepTold, true}, "SetTimer resend 5s"}, {Rang{Resend}, "Report 62"}, {Reported{Signal: wire.StepTold}, "Exit 0"},
 		}},
 		{"or until the job ends", "--on-timeout=requeue", nil, []beat{
-			start, {warning, "Deliver"}, delivery, lostReport, {Signalled{Signal: Abort}, "Teardown 3s"}, {ok, ""}, {Cleared{}, "Exit 137"},
+			start, {warning, "Deliver"}, delivery, lostReport, {Signalled{Signal: wire.Abort}, "Teardown 3s"}, {ok, ""}, {Cleared{}, "Exit 137"},
 		}},
 		{"a task whose trap saved has not gone on", "--on-timeout=requeue", nil, []beat{
 			start, {warning, "Deliver"}, {Delivered{Trap: true}, delivery.want}, {ok, ""}, lostReport, {Rang{Expiry}, ""}, {Rang{Resend}, "Report 62"},
@@ -115,17 +116,17 @@ func TestTask(t *testing.T) {
 		{"says so only under retry, and once", "--on-oom=retry --max-mem=1G", nil, []beat{start, {OOMKilled{}, "Report 58, Triage"}, {OOMKilled{}, "Triage"}}},
 		{"one that fails for it ends its step", "", nil, []beat{
 			start, {OOMKilled{}, "Triage"}, {lost, "Say oom, Report 59 and abort, Teardown 3s"}, {Cleared{}, ""},
-			{Reported{}, "SetTimer reports 5s"}, {Signalled{Signal: Abort}, "Exit 137"},
+			{Reported{}, "SetTimer reports 5s"}, {Signalled{Signal: wire.Abort}, "Exit 137"},
 		}},
 		{"unless results wait in scratch", "", func(p *plan.Plan) { p.Script.CopiesFromScratch = true }, []beat{
 			start, {OOMKilled{}, "Triage"}, {lost, "Say oom, Report 59"}, {Reported{}, "Exit 1"},
 		}},
-		{"a daemon outlives the order to end", "", daemon, []beat{start, {detached, "Release 0"}, {Signalled{Signal: Abort}, ""}, {Dismissed{}, "Teardown 28s"}}},
+		{"a daemon outlives the order to end", "", daemon, []beat{start, {detached, "Release 0"}, {Signalled{Signal: wire.Abort}, ""}, {Dismissed{}, "Teardown 28s"}}},
 		{"OOM waits for its receipt", "--on-oom=abort", nil, []beat{
-			start, {OOMKilled{}, "Say oom oom, Report 61, Teardown 3s"}, {ok, ""}, {Cleared{}, ""}, {Reported{}, "SetTimer reports 5s"}, {Signalled{Signal: Abort}, "Exit 137"},
+			start, {OOMKilled{}, "Say oom oom, Report 61, Teardown 3s"}, {ok, ""}, {Cleared{}, ""}, {Reported{}, "SetTimer reports 5s"}, {Signalled{Signal: wire.Abort}, "Exit 137"},
 		}},
-		{"OOM elsewhere", "", nil, []beat{start, {Signalled{Signal: Abort}, "Teardown 3s"}, {OOMKilled{}, ""}, {ok, ""}, {Cleared{}, "Exit 137"}}},
-		{"a step that began after the kill is spared", "", func(p *plan.Plan) { p.Step.AfterKill = true }, []beat{start, {Signalled{Signal: Abort}, ""}, {ok, "Exit 0"}}},
+		{"OOM elsewhere", "", nil, []beat{start, {Signalled{Signal: wire.Abort}, "Teardown 3s"}, {OOMKilled{}, ""}, {ok, ""}, {Cleared{}, "Exit 137"}}},
+		{"a step that began after the kill is spared", "", func(p *plan.Plan) { p.Step.AfterKill = true }, []beat{start, {Signalled{Signal: wire.Abort}, ""}, {ok, "Exit 0"}}},
 		{"a daemon", "", daemon, []beat{
 			start, {detached, "Release 0"}, {Died{}, ""}, {Died{Status: job.Status{Code: 1}}, "Say note"}, {Dismissed{}, "Teardown 28s"}, {Died{Last: true}, ""}, {Cleared{}, "Exit 0"},
 		}},

@@ -3,6 +3,8 @@ package procfs
 import (
 	"sync"
 	"time"
+
+	"xbatch/internal/bounded"
 )
 
 // To read a process's command line or its files can wait for ever, if it or its file system is
@@ -33,19 +35,19 @@ func unlessStuck(pid int, read func() string) string {
 	if others > 0 {
 		timeout = laterTimeout
 	}
-	result := make(chan string, 1)
-	go func() { result <- read() }()
-	select {
-	case text := <-result:
-		return text
-	case <-time.After(timeout):
+	ended := make(chan struct{})
+	text, inTime := bounded.Call(timeout, func() string {
+		defer close(ended)
+		return read()
+	})
+	if !inTime {
+		setStuck(pid, true)
+		go func() {
+			<-ended
+			setStuck(pid, false)
+		}()
 	}
-	setStuck(pid, true)
-	go func() {
-		<-result
-		setStuck(pid, false)
-	}()
-	return ""
+	return text
 }
 
 func setStuck(pid int, is bool) {

@@ -17,8 +17,7 @@ import (
 
 	"xbatch/internal/job"
 	"xbatch/internal/linux"
-	"xbatch/internal/node/daemon"
-	"xbatch/internal/node/ipc"
+	"xbatch/internal/node/wire"
 	"xbatch/internal/plan"
 	"xbatch/internal/slurm"
 )
@@ -149,7 +148,7 @@ func (k *keeper) keep(l launch, pipes [3][2]int) job.Status {
 				stderr = nil
 			}
 			if !k.released && k.launched() {
-				l.tell(ipc.Launched)
+				l.tell(wire.Launched)
 				k.release(0)
 				close(released)
 			}
@@ -189,8 +188,8 @@ func lines(fd int) <-chan string {
 // feed passes the caller's stdin on until the launch is over. It polls, since a blocked read
 // would keep the caller's pipe open.
 func (k *keeper) feed(released <-chan struct{}) {
-	defer k.control.WriteString("\n") //nolint:errcheck // a closed pipe has the same effect
-	buffer := make([]byte, daemon.MaxData)
+	defer k.control.WriteString(wire.Frame{Kind: wire.Stdin}.Line(k.token)) //nolint:errcheck // a closed pipe has the same effect
+	buffer := make([]byte, wire.MaxData)
 	for {
 		select {
 		case <-released:
@@ -204,7 +203,7 @@ func (k *keeper) feed(released <-chan struct{}) {
 		if n <= 0 {
 			return
 		}
-		if _, err := k.control.WriteString(daemon.Encode(buffer[:n]) + "\n"); err != nil {
+		if _, err := k.control.WriteString(wire.Frame{Kind: wire.Stdin, Data: buffer[:n]}.Line(k.token)); err != nil {
 			return
 		}
 	}

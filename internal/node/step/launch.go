@@ -14,9 +14,9 @@ import (
 	"xbatch/internal/job"
 	"xbatch/internal/linux"
 	"xbatch/internal/node/ipc"
-	"xbatch/internal/node/lifecycle"
 	"xbatch/internal/node/procfs"
 	"xbatch/internal/node/proctree"
+	"xbatch/internal/node/wire"
 	"xbatch/internal/plan"
 	"xbatch/internal/record"
 	"xbatch/internal/record/store"
@@ -72,7 +72,7 @@ func (l launch) run(files []uintptr, signals <-chan os.Signal) (job.Status, erro
 		}
 		failed := job.Status{Code: 1}
 		if ours := l.plan.Step.OurExitCode && status.Code == rewrite.LaunchFailed; !ours || madeStep() {
-			l.tell(ipc.Launched)
+			l.tell(wire.Launched)
 			l.reportKill(status)
 			if ours && !l.plan.Step.MayAbort { // srun has failed after all, as for a file that it cannot open
 				status = failed
@@ -82,11 +82,11 @@ func (l launch) run(files []uintptr, signals <-chan os.Signal) (job.Status, erro
 		if signalled {
 			return failed, nil
 		}
-		outcome, again := ipc.Refused, false
+		outcome, again := wire.Refused, false
 		if time.Since(began) >= slowFailure {
 			switch info, err := slurm.NewClient(l.env, l.plan.Install.SlurmDir).Status(l.job()); {
 			case errors.Is(err, job.ErrAway):
-				outcome, again = ipc.Away, true
+				outcome, again = wire.Away, true
 			case !doubted: // the controller may have come back just now, which is worth one more try
 				again, doubted = err == nil && info.Running, true
 			}
@@ -165,20 +165,20 @@ func (l launch) reportKill(status job.Status) {
 
 // reportTerm lets the batch guard hold the step's pipe before our end closes it.
 func (l launch) reportTerm(status job.Status) {
-	if status.Code != lifecycle.ExitTerminated {
+	if status.Code != wire.ExitTerminated {
 		return
 	}
 	stdout := procfs.DescriptorOf(os.Getpid(), 1)
 	if proctree.IsPipe(stdout.Target) || stdout.IsFIFO() {
-		l.tell(ipc.Terminated)
+		l.tell(wire.Terminated)
 	}
 }
 
-func (l launch) wordOfKill() ipc.Message {
+func (l launch) wordOfKill() wire.Message {
 	if l.plan.Triages() && l.plan.Acts() && l.plan.Install.Format >= 3 {
-		return ipc.Signal{Signal: lifecycle.StepLost}
+		return wire.Message{Signal: wire.StepLost}
 	}
-	return ipc.Signal{Signal: lifecycle.StepOOM}
+	return wire.Message{Signal: wire.StepOOM}
 }
 
 // hadKill reports whether a guard has dealt with a kill in this attempt. The counts are the whole
@@ -192,10 +192,9 @@ func (l launch) hadKill() bool {
 
 // tell lets the batch guard know of a launch, where that matters to it. From another node it
 // cannot, and then the job has had a step already.
-func (l launch) tell(outcome ipc.Outcome) {
-	matters := job.In(l.env).Restarts > 0 || slices.Contains([]ipc.Outcome{ipc.Exposed, ipc.Bare, ipc.Terminated}, outcome)
+func (l launch) tell(outcome wire.Outcome) {
+	matters := job.In(l.env).Restarts > 0 || slices.Contains([]wire.Outcome{wire.Exposed, wire.Bare, wire.Terminated}, outcome)
 	if l.plan.Supervised() && matters {
-		// A keeper's parent is the srun that the script called.
-		_ = ipc.Send(l.plan.Job.Socket, ipc.Step{Outcome: outcome, PIDs: []int{os.Getpid(), os.Getppid()}})
+		_ = ipc.Send(l.plan.Job.Socket, wire.Message{Step: &wire.Step{Outcome: outcome, PID: os.Getpid(), Parent: os.Getppid()}})
 	}
 }

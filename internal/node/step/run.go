@@ -16,6 +16,7 @@ import (
 	"xbatch/internal/job"
 	"xbatch/internal/linux"
 	"xbatch/internal/node/ipc"
+	"xbatch/internal/node/wire"
 	"xbatch/internal/plan"
 	"xbatch/internal/settings"
 	"xbatch/internal/settings/xflag"
@@ -226,7 +227,7 @@ func (r *request) guarded() (job.Status, error) {
 // expose tells a job that counts on its grace time that this step will get the TERM anyway.
 func (r *request) expose() {
 	if r.usesGrace && !r.line.DryRun {
-		launch{plan: r.plan, env: r.env}.tell(ipc.Exposed)
+		launch{plan: r.plan, env: r.env}.tell(wire.Exposed)
 	}
 }
 
@@ -289,14 +290,14 @@ func (r *request) untouched(why string) (job.Status, error) {
 		args = slices.Concat(r.defaults.Beneath(r.given).Words(), args)
 	}
 	if !r.line.Slurm.Informs() {
-		launch{plan: r.plan, env: r.env}.tell(ipc.Launched)
+		launch{plan: r.plan, env: r.env}.tell(wire.Launched)
 		r.expose()
 	}
 	// Only srun's status shows a kill on another node. At a terminal srun must be what the keys reach.
 	watchesKills := r.plan.Supervised() && r.plan.Guard != settings.Off && r.plan.OnOOM != settings.Warn && !r.plan.Site.CountsAddresses
 	if watchesKills && !r.line.Slurm.Informs() && !r.given.Has("pty", "interactive") && !linux.HasTerminal() {
 		l := launch{srun: r.srun, args: args, env: r.env, plan: r.plan, bare: true}
-		l.tell(ipc.Bare)
+		l.tell(wire.Bare)
 		return relayTo(l)
 	}
 	return job.Status{}, r.srun.Exec(args, r.env)

@@ -3,7 +3,7 @@ package step
 import (
 	"bytes"
 
-	"xbatch/internal/node/daemon"
+	"xbatch/internal/node/wire"
 )
 
 // destination is where a line of a daemon step's stderr belongs.
@@ -29,7 +29,7 @@ type tally struct {
 }
 
 func (t *tally) take(line string) (destination, []byte) {
-	f, label, ok := daemon.Parse(t.token, line)
+	f, label, ok := wire.ParseFrame(t.token, line)
 	if !ok {
 		return fromSlurm, []byte(line)
 	}
@@ -37,8 +37,8 @@ func (t *tally) take(line string) (destination, []byte) {
 		t.heard, t.reported, t.midLine = true, map[int]bool{}, map[int]bool{}
 	}
 	t.tasks = max(t.tasks, f.Tasks)
-	if f.Kind == daemon.Launched || f.Kind == daemon.Unguarded {
-		t.reported[f.Rank], t.unguarded = f.Kind == daemon.Launched, t.unguarded || f.Kind == daemon.Unguarded
+	if f.Kind == wire.Done || f.Kind == wire.Unguarded {
+		t.reported[f.Rank], t.unguarded = f.Kind == wire.Done, t.unguarded || f.Kind == wire.Unguarded
 		if t.failure == 0 {
 			t.failure = f.Status
 		}
@@ -49,7 +49,7 @@ func (t *tally) take(line string) (destination, []byte) {
 		text = append([]byte(label), text...)
 	}
 	t.midLine[f.Rank] = !bytes.HasSuffix(text, []byte("\n"))
-	return map[daemon.Kind]destination{daemon.Stdout: toStdout, daemon.Stderr: toStderr, daemon.Late: toLog}[f.Kind], text
+	return map[wire.Kind]destination{wire.Stdout: toStdout, wire.Stderr: toStderr, wire.Late: toLog}[f.Kind], text
 }
 
 // launched reports whether every task has started its daemons. If no task has a guard, the step

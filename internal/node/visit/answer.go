@@ -3,36 +3,28 @@ package visit
 import (
 	"bufio"
 	"cmp"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
 
+	"xbatch/internal/node/wire"
 	"xbatch/internal/survey"
 )
 
-// An answer is JSON in base64. It travels in short lines of "TOKEN NODE PART", since srun splits a
-// long one and mixes it with those of other nodes. The last part is one of these two.
-const (
-	complete  = "."
-	unguarded = "unguarded" // from the launcher
-	partSize  = 700
-)
-
+// writeAnswer sends a node's JSON in frames.
 func writeAnswer(out io.Writer, token string, node survey.Node) error {
 	data, err := json.Marshal(node)
 	if err != nil {
 		return err
 	}
-	var lines strings.Builder
-	for part := range slices.Chunk(data, partSize*3/4) {
-		fmt.Fprintln(&lines, token, node.Name, base64.StdEncoding.EncodeToString(part))
+	text := "\n" // a site's TaskProlog may have left half a line
+	for part := range slices.Chunk(data, wire.MaxData) {
+		text += wire.Frame{Kind: wire.Stdout, Node: node.Name, Data: part}.Line(token)
 	}
-	fmt.Fprintln(&lines, token, node.Name, complete)
-	_, err = io.WriteString(out, "\n"+lines.String()) // a site's TaskProlog may have left half a line
+	text += wire.Frame{Kind: wire.Done, Node: node.Name}.Line(token)
+	_, err = io.WriteString(out, text)
 	return err
 }
 
@@ -44,24 +36,22 @@ type answers struct {
 
 // readAnswers reads until that many nodes have answered, or in fails.
 func readAnswers(in io.Reader, token string, count int) answers {
-	all, parts := answers{nodes: map[string]survey.Node{}}, map[string][]byte{}
+	all := answers{nodes: map[string]survey.Node{}}
+	parts := map[string][]byte{}
 	for lines := bufio.NewScanner(in); len(all.nodes) < count && lines.Scan(); {
-		words := strings.Fields(lines.Text())
-		if len(words) != 3 || words[0] != token {
+		f, _, isFrame := wire.ParseFrame(token, lines.Text())
+		switch {
+		case !isFrame:
 			all.complaint = cmp.Or(strings.TrimSpace(lines.Text()), all.complaint)
-			continue
-		}
-		switch node := (survey.Node{Name: words[1]}); words[2] {
-		case unguarded:
-			node.Fault = survey.NoGuard
-			all.nodes[node.Name] = node
-		case complete:
-			if json.Unmarshal(parts[node.Name], &node) == nil {
-				all.nodes[node.Name] = node
+		case f.Kind == wire.Unguarded:
+			all.nodes[f.Node] = survey.Node{Name: f.Node, Fault: survey.NoGuard}
+		case f.Kind == wire.Done:
+			var node survey.Node
+			if json.Unmarshal(parts[f.Node], &node) == nil {
+				all.nodes[f.Node] = node
 			}
 		default:
-			part, _ := base64.StdEncoding.DecodeString(words[2]) // what is damaged is no JSON either
-			parts[node.Name] = append(parts[node.Name], part...)
+			parts[f.Node] = append(parts[f.Node], f.Data...)
 		}
 	}
 	return all

@@ -65,7 +65,7 @@ func Here(r survey.Request, s settings.Settings, env job.Env) survey.Node {
 
 func run(deadline time.Time, env job.Env, command string) survey.Output {
 	const maxLines = 40
-	lines, err := linux.RunShell(deadline, env, command)
+	lines, err := linux.Command{Argv: linux.Shell(command), Env: env, Limit: time.Until(deadline)}.Run()
 	out := survey.Output{Lines: lines[:min(len(lines), maxLines)]}
 	if err != nil {
 		failure, _ := errors.AsType[linux.Failure](err)

@@ -15,6 +15,7 @@ import (
 	"xbatch/internal/node/lifecycle"
 	"xbatch/internal/node/procfs"
 	"xbatch/internal/node/proctree"
+	"xbatch/internal/node/wire"
 	"xbatch/internal/record"
 	"xbatch/internal/settings"
 	"xbatch/internal/survey"
@@ -28,7 +29,7 @@ func save(r survey.Request, s settings.Settings, env job.Env, answer func(survey
 	j := procfs.FindJob(env)
 	for _, pid := range j.TaskGuards {
 		if r.Guards {
-			linux.Send(pid, lifecycle.Save)
+			linux.Send(pid, wire.Save)
 		}
 	}
 	trees := slices.DeleteFunc(procfs.Read(j.Bare), func(p *proctree.Process) bool { return r.RanksTold && p.IsMPIProxy() })
@@ -69,7 +70,7 @@ func order(cause record.Cause, env job.Env) record.Event {
 	case p.Install.Format < 2:
 		return record.Event{Text: "its guard is of an earlier release"}
 	}
-	if err := ipc.Send(p.Job.Socket, ipc.Checkpoint{Cause: cause}); err != nil {
+	if err := ipc.Send(p.Job.Socket, wire.Message{Checkpoint: cause}); err != nil {
 		return record.Event{Text: "its guard does not answer: " + err.Error()}
 	}
 	return record.Event{Cause: cause}

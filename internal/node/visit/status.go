@@ -59,7 +59,7 @@ func readGPUs(env job.Env) []survey.GPU {
 		return nil
 	}
 	// What a failing or hanging one has printed so far is true all the same.
-	lines, _ := linux.RunShell(time.Now().Add(5*time.Second), env, "nvidia-smi "+shell.Join(survey.GPUQuery))
+	lines, _ := linux.Command{Argv: linux.Shell("nvidia-smi " + shell.Join(survey.GPUQuery)), Env: env, Limit: 5 * time.Second}.Run()
 	all, own := survey.ParseGPUs(strings.Join(lines, "\n")), strings.Split(env.Get("SLURM_STEP_GPUS"), ",")
 	if len(all) <= len(own) { // a cgroup hides the others, and the job's are numbered from 0
 		return all

@@ -38,10 +38,7 @@ func newController() (*controller, error) {
 	if err != nil {
 		return nil, err
 	}
-	go listener.Serve(func(conn ipc.Conn, packet []byte) {
-		argv := ipc.Unpack(packet)
-		conn.Reply(ipc.Pack(c.answer(argv[0], argv[1:])))
-	})
+	go ipc.Answer(listener, func(argv []string) string { return c.answer(argv[0], argv[1:]) })
 	return c, nil
 }
 

@@ -19,6 +19,7 @@ import (
 	"xbatch/internal/job"
 	"xbatch/internal/linux"
 	"xbatch/internal/node/lifecycle"
+	"xbatch/internal/node/wire"
 	"xbatch/internal/plan"
 	"xbatch/internal/record"
 	"xbatch/internal/record/store"
@@ -174,7 +175,7 @@ func (r Rehearsal) warn() {
 	_, toScript := options.WarningSignal(r.Request.Given.Value("signal"))
 	switch own := r.Plan.Job.OwnSignal; {
 	case r.Plan.Job.OurWarning:
-		r.controller.signal(lifecycle.Warning, true)
+		r.controller.signal(wire.Warning, true)
 	case own != 0:
 		r.controller.signal(own, toScript)
 	}

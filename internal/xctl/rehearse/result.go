@@ -8,6 +8,7 @@ import (
 
 	"xbatch/internal/job"
 	"xbatch/internal/node/lifecycle"
+	"xbatch/internal/node/wire"
 	"xbatch/internal/settings"
 )
 
@@ -45,7 +46,7 @@ func (r result) verdict(attempt int, warning time.Duration) (string, bool) {
 	if len(r.told) > 0 {
 		signalled = "signalled: " + strings.Join(r.told, ", ") + "; "
 	}
-	saved := r.requeued || r.status.Code == lifecycle.ExitSaved
+	saved := r.requeued || r.status.Code == wire.ExitSaved
 	switch {
 	case r.unsaved:
 		return "nobody was signalled: give the program a handler for the checkpoint signal, name it in checkpoint-process, or use checkpoint-command", false

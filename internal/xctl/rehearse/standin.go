@@ -50,8 +50,7 @@ func StandIn() job.Status {
 }
 
 func ask(name string, args ...string) (string, error) {
-	reply, err := ipc.Call(os.Getenv(socketVariable), 5*time.Second, ipc.Pack(append([]string{name}, args...)...))
-	return ipc.Unpack(reply)[0], err
+	return ipc.Call[string](os.Getenv(socketVariable), 5*time.Second, append([]string{name}, args...))
 }
 
 // runTask runs a step as one task.

@@ -100,7 +100,7 @@ func memory(used, limit int) string {
 	if limit == 0 {
 		return fmt.Sprintf("%dM", used)
 	}
-	return fmt.Sprintf("%dM of %s", used, settings.Megabytes(limit))
+	return fmt.Sprintf("%dM of %s", used, job.Megabytes(limit))
 }
 
 func describeGPU(gpu survey.GPU) string {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"xbatch/internal/settings"
+	"xbatch/internal/job"
 	"xbatch/internal/slurm"
 	"xbatch/internal/usage"
 )
@@ -25,7 +25,7 @@ type Facts struct {
 	Preempted bool
 	// Memory is the request, and MemoryOption the option that makes it. The accounts know no
 	// option, only the total of all nodes.
-	Memory       settings.Megabytes
+	Memory       job.Megabytes
 	MemoryOption string
 	// RanOut means that Slurm has seen a step exceed its memory.
 	RanOut bool
@@ -99,7 +99,7 @@ func fromAccountedJob(row slurm.Fields) Facts {
 
 func (f *Facts) addStep(row slurm.Fields) {
 	f.RanOut = f.RanOut || row["State"] == "OUT_OF_MEMORY"
-	var peak settings.Megabytes
+	var peak job.Megabytes
 	_ = peak.Set(row["MaxRSS"]) // what was not measured is 0
 	switch {
 	case f.scriptPeak < 0 || strings.HasSuffix(row["JobID"], ".extern") || strings.HasPrefix(row["JobName"], "xbatch-"):

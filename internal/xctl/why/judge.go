@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"xbatch/internal/job"
-	"xbatch/internal/node/lifecycle"
+	"xbatch/internal/node/wire"
 	"xbatch/internal/record"
 	"xbatch/internal/settings"
 	"xbatch/internal/slurm/options"
@@ -273,7 +273,7 @@ func (a attempt) saved() Verdict {
 	case e.Cause != record.Timeout:
 	case e.Status != 0:
 		return Verdict{"timeout", fmt.Sprintf("it was asked to save near its time limit, and ended with status %d", e.Status), "look at the end of its log before you submit it again"}
-	case a.Status == lifecycle.ExitSaved || a.State == "":
+	case a.Status == wire.ExitSaved || a.State == "":
 		return Verdict{"timeout", "it saved its work near its time limit, and is not finished", "submit it again to resume, or have that done with --x-on-timeout=requeue"}
 	}
 	return Verdict{}
@@ -294,7 +294,7 @@ func (a attempt) failed() Verdict {
 		return Verdict{"requeued", "it was requeued because " + requeue.Cause.Phrase() + ", and Slurm no longer knows how it ended", ""}
 	case a.State == "":
 		return Verdict{"unknown", "nothing in its record ended it, and Slurm no longer knows the job", ""}
-	case a.Status == lifecycle.ExitSaved && len(a.events) > 0:
+	case a.Status == wire.ExitSaved && len(a.events) > 0:
 		v.Summary, v.Advice = "its work is not finished (status 85)", "submit it again to resume, or have that done with --x-on-timeout=requeue"
 	case a.Signal == notStarted:
 		v = Verdict{"signal", "Slurm could not start its script", "check that its nodes can write to its log"}

@@ -1,0 +1,50 @@
+package wire
+
+import (
+	"syscall"
+	"time"
+
+	"xbatch/internal/record"
+)
+
+// Message is news for the batch guard from its own node. One field is set.
+type Message struct {
+	// Signal is a task's report, which would otherwise go through Slurm as that signal.
+	Signal syscall.Signal `json:",omitempty"`
+	// Checkpoint is the cause that xctl checkpoint gives.
+	Checkpoint record.Cause `json:",omitempty"`
+	Step       *Step        `json:",omitempty"`
+	Usage      *Usage       `json:",omitempty"`
+}
+
+// Reply says that the batch guard has acted on a Message, or else why it has not.
+type Reply struct {
+	Refusal string `json:",omitempty"`
+}
+
+// Step says what became of an srun.
+type Step struct {
+	Outcome Outcome
+	// PID and Parent are those by which the srun may be known. A keeper's parent is the one that the script called.
+	PID, Parent int
+}
+
+// Outcome is what can become of an srun.
+type Outcome string
+
+// The outcomes.
+const (
+	Launched Outcome = "launched"
+	Refused  Outcome = "refused"
+	Away     Outcome = "away"    // it has given up on the controller
+	Exposed  Outcome = "exposed" // it runs, and no guard can hold back the TERM of a grace time
+	Bare     Outcome = "bare"    // it runs, and its tasks have no guard
+	// Terminated means that its tasks have died of TERM, and that it still has its pipe open.
+	Terminated Outcome = "terminated"
+)
+
+// Usage is what a task on the batch guard's node has used.
+type Usage struct {
+	CPU    time.Duration
+	PeakMB int
+}
