@@ -19,16 +19,20 @@ linters:
             - "**/internal/settings/xflag/*.go"
             - "**/internal/slurm/options/*.go"
             - "**/internal/node/{lifecycle,oom,proctree,wire}/*.go"
+            - "**/internal/node/lifecycle/*/*.go"
+            - "**/internal/record/news/*.go"
             - "**/{rewrite,templates}/*.go"
             - "!$test"
           list-mode: lax
           allow:
             - xbatch/internal/job
+            - xbatch/internal/node/lifecycle
             - xbatch/internal/node/oom
             - xbatch/internal/node/proctree
             - xbatch/internal/node/wire
             - xbatch/internal/plan
             - xbatch/internal/record$
+            - xbatch/internal/record/news
             - xbatch/internal/settings
             - xbatch/internal/shell
             - xbatch/internal/slurm/options

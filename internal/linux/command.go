@@ -27,6 +27,8 @@ type Command struct {
 	Limit time.Duration
 	// InJob makes it print to our own streams and stay in our process group, so that it ends with the job.
 	InJob bool
+	// Started is given its pid, if it is set.
+	Started func(pid int)
 }
 
 // Shell returns the Argv that runs a line of the user's.
@@ -45,6 +47,9 @@ func (c Command) Run() ([]string, error) {
 	cmd.WaitDelay = time.Second // a daemon may keep the pipe open
 	if err := cmd.Start(); err != nil {
 		return nil, fmt.Errorf("cannot be started: %w", err)
+	}
+	if c.Started != nil {
+		c.Started(cmd.Process.Pid)
 	}
 	if _, inTime := bounded.Call(c.Limit, cmd.Wait); !inTime {
 		c.kill(cmd.Process.Pid)

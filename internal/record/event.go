@@ -4,8 +4,10 @@ package record
 import (
 	"bytes"
 	"encoding/json"
+	"syscall"
 	"time"
 
+	"xbatch/internal/job"
 	"xbatch/internal/usage"
 )
 
@@ -44,58 +46,6 @@ const (
 	Noted        Kind = "note"          // anything else
 )
 
-// Cause says why an attempt ended. A job sees the last one as XBATCH_LAST_CAUSE.
-type Cause string
-
-// The causes.
-const (
-	Timeout    Cause = "timeout"
-	Preemption Cause = "preempt"
-	Memory     Cause = "oom"
-	Requested  Cause = "requested" // the script exited 85
-	Launch     Cause = "launch"
-	Stall      Cause = "stall"
-	Failure    Cause = "failure"
-	Health     Cause = "health"
-	Manual     Cause = "manual"      // xctl checkpoint --requeue
-	ManualStop Cause = "manual-stop" // xctl checkpoint --stop
-	Requeue    Cause = "requeue"     // by the job itself, its owner or Slurm
-	Cancel     Cause = "cancel"
-	Unknown    Cause = "unknown"
-)
-
-// Phrase puts the cause into words that complete "the attempt ended because".
-func (c Cause) Phrase() string {
-	switch c {
-	case Timeout:
-		return "it reached its time limit"
-	case Preemption:
-		return "it was preempted"
-	case Memory:
-		return "it ran out of memory"
-	case Requested:
-		return "the script asked for a requeue"
-	case Launch:
-		return "its first step could not be launched"
-	case Stall:
-		return "it showed no sign of life"
-	case Failure:
-		return "a task or the script failed"
-	case Health:
-		return "a node failed its health check"
-	case Manual:
-		return "xctl checkpoint asked for a requeue"
-	case ManualStop:
-		return "xctl checkpoint asked it to stop"
-	case Requeue:
-		return "it was requeued"
-	case Cancel:
-		return "it was cancelled"
-	default:
-		return "of something that left no record, such as a preemption or a failed node"
-	}
-}
-
 // Bound is what can forbid a requeue.
 type Bound string
 
@@ -108,7 +58,7 @@ const (
 	NoProgress  Bound = "no-progress"
 )
 
-// Event is one line of a record.
+// Event is one line of a record. Package news makes them.
 type Event struct {
 	Version int       `json:"v"`
 	Time    time.Time `json:"time"`
@@ -123,8 +73,9 @@ type Event struct {
 	// Task is set if a task's guard wrote the event.
 	Task *Task `json:"task,omitempty"`
 	// Status is the script's, for Finished. For Yielded and Checkpointed it is that of a program
-	// which may not have saved. For TaskFailed and Failed it is the failure's, with Signal if one caused it.
+	// which may not have saved. For TaskFailed and Failed it is the failure's.
 	Status int `json:"status,omitempty"`
+	// Signal is what caused that failure, or what all of Asked were sent.
 	Signal int `json:"signal,omitempty"`
 	// Suspects are nodes, for Stalled, Failed and Unhealthy.
 	Suspects []string `json:"suspects,omitempty"`
@@ -154,6 +105,14 @@ type Event struct {
 	Details []string `json:"details,omitempty"`
 }
 
+// Failure is how the task or script of a TaskFailed or a Failed has ended.
+func (e Event) Failure() job.Status {
+	if e.Signal != 0 {
+		return job.Status{Signal: syscall.Signal(e.Signal)}
+	}
+	return job.Status{Code: e.Status}
+}
+
 // StopFile tells a file that a guard has made from one of the user's with its name.
 type StopFile struct {
 	Dir      string    `json:"dir"`
@@ -175,6 +134,9 @@ type Work struct {
 	From int64 `json:"from"`
 	Half int64 `json:"half"`
 	To   int64 `json:"to"`
+	// Began and Ended are when it stood at From and at To. A time between them is the clock's, and no progress.
+	Began time.Time `json:"began,omitzero"`
+	Ended time.Time `json:"ended,omitzero"`
 }
 
 // Task names one task of a step.

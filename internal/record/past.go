@@ -15,9 +15,9 @@ type Past struct {
 	Unhealthy int
 	// Killed means that an attempt has run out of memory.
 	Killed bool
-	// Marked means that Slurm from 24.05 still has the job down as preempted, and will treat the
-	// next attempt that ends by itself as preempted too.
-	Marked bool
+	// StillPreempted means that Slurm from 24.05 still has the job down as preempted, and will treat
+	// the next attempt that ends by itself as preempted too.
+	StillPreempted bool
 	// Finished is set if the last attempt ended for good with Status, and was requeued anyway.
 	Finished bool
 	Status   int
@@ -34,39 +34,70 @@ func Recall(events []Event, restarts int) Past {
 	if slices.ContainsFunc(events, func(e Event) bool { return e.Attempt > restarts }) {
 		return past
 	}
-	ended := map[int]bool{}
-	for _, e := range events {
-		switch e.Kind {
-		case OutOfMemory:
+	ends := endsOf(events)
+	for i, e := range events {
+		isLast := e.Attempt == restarts
+		end, hasEnd := ends[e.Attempt]
+		switch {
+		case e.Kind == OutOfMemory:
 			past.Killed = true
-		case Preempted:
-			if past.Marked = true; e.Attempt == restarts && !ended[e.Attempt] {
+		case e.Kind == Preempted:
+			past.StillPreempted = true
+			if isLast && !hasEnd {
 				past.LastCause = Preemption
 			}
-		case Requeued, Stopped, Yielded, Finished:
-			if e.Attempt == restarts && e.Kind == Finished {
-				past.Finished, past.Status = true, e.Status
-			}
-			if ended[e.Attempt] { // our requeue brings a final TERM after it
-				continue
-			}
-			ended[e.Attempt] = true
-			if e.Kind != Requeued || e.Cause == Manual {
-				past.Requeues--
-			}
-			if e.Kind != Requeued || e.Cause != Stall && e.Cause != Failure {
-				past.Failures--
-			}
-			if e.Kind == Requeued && e.Cause == Health {
-				past.Unhealthy++
-			}
-			// Only a requeue for having ended by itself clears the mark.
-			past.Marked = e.Kind != Yielded && e.Kind != Finished && (past.Marked || e.Cause == Preemption)
-			if e.Attempt == restarts {
-				past.LastCause = e.Cause
-			}
-		default:
+		case e.Kind == Finished && isLast:
+			past.Finished, past.Status = true, e.Status
+		}
+		if hasEnd && end == i {
+			past.count(e, isLast)
 		}
 	}
 	return past
+}
+
+// endsOf finds the event that has ended each attempt. That is the first of its kind, since our requeue
+// brings a final TERM after it. But a requeue that is followed by another had come to nothing.
+func endsOf(events []Event) map[int]int {
+	ends := map[int]int{}
+	for i, e := range events {
+		_, ended := ends[e.Attempt]
+		if e.Kind == Requeued || !ended && slices.Contains([]Kind{Stopped, Yielded, Finished}, e.Kind) {
+			ends[e.Attempt] = i
+		}
+	}
+	return ends
+}
+
+// count explains one restart.
+func (p *Past) count(end Event, isLast bool) {
+	budget := NoBudget
+	if end.Kind == Requeued {
+		budget = end.Cause.Budget()
+	}
+	if budget == NoBudget {
+		p.Requeues--
+	}
+	if budget != FailureBudget {
+		p.Failures--
+	}
+	if budget == HealthBudget {
+		p.Unhealthy++
+	}
+	// Slurm forgets a preemption only when it requeues a job that has ended by itself.
+	endedByItself := end.Kind == Yielded || end.Kind == Finished
+	p.StillPreempted = !endedByItself && (p.StillPreempted || end.Cause == Preemption)
+	if isLast {
+		p.LastCause = end.Cause
+	}
+}
+
+// HighestPeak is the most memory that any of the events tells of.
+func HighestPeak(events []Event) (most int) {
+	for _, e := range events {
+		if e.Kind == Peak && e.Usage != nil {
+			most = max(most, e.Usage.PeakMB)
+		}
+	}
+	return most
 }

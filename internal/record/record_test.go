@@ -11,7 +11,10 @@ import (
 func TestFormat1Opens(t *testing.T) {
 	data, err := os.ReadFile("testdata/format-1.jsonl")
 	events := Parse(data)
-	if err != nil || len(events) != 4 || events[0].Advice != "--mem=200M" || events[1].Cause != Memory || events[2].Time.Year() != 2026 {
+	if err != nil || len(events) != 4 {
+		t.Fatalf("got %+v, %v", events, err)
+	}
+	if events[0].Advice != "--mem=200M" || events[1].Cause != Memory || events[2].Time.Year() != 2026 {
 		t.Errorf("got %+v", events)
 	}
 }
@@ -25,19 +28,62 @@ func TestRecall(t *testing.T) {
 		restarts int
 		want     Past
 	}{
-		"first attempt":       {[]Event{e(1, Finished, Preemption)}, 0, Past{Attempt: 1}},
-		"no record":           {nil, 3, Past{Attempt: 4, LastCause: Unknown, Requeues: 3, Failures: 3}},
-		"ours":                {[]Event{e(1, Requeued, Timeout), e(1, Stopped, Requeue)}, 1, Past{Attempt: 2, LastCause: Timeout, Requeues: 1}},
-		"not ours":            {[]Event{e(1, Stopped, Requeue), e(2, Requeued, Memory)}, 2, Past{Attempt: 3, LastCause: Memory, Requeues: 1}},
-		"a stall":             {[]Event{e(1, Requeued, Stall), e(2, Requeued, Health)}, 2, Past{Attempt: 3, LastCause: Health, Requeues: 2, Failures: 1, Unhealthy: 1}},
-		"grace ran out":       {[]Event{e(1, Stopped, Preemption)}, 1, Past{Attempt: 2, LastCause: Preemption, Marked: true}},
-		"the mark stays":      {[]Event{e(1, Stopped, Preemption), e(2, Requeued, Timeout)}, 2, Past{Attempt: 3, LastCause: Timeout, Requeues: 1, Marked: true}},
-		"left early":          {[]Event{e(1, Preempted, Preemption), e(1, Yielded, Preemption)}, 1, Past{Attempt: 2, LastCause: Preemption}},
-		"finished":            {[]Event{{Attempt: 1, Kind: Finished, Cause: Preemption, Status: 3}}, 1, Past{Attempt: 2, LastCause: Preemption, Finished: true, Status: 3}},
-		"refused a change":    {[]Event{e(1, Requeued, Memory), {Attempt: 1, Kind: Finished, Status: 137}}, 1, Past{Attempt: 2, LastCause: Memory, Requeues: 1, Finished: true, Status: 137}},
-		"killed in its grace": {[]Event{e(1, Preempted, Preemption)}, 1, Past{Attempt: 2, LastCause: Preemption, Requeues: 1, Failures: 1, Marked: true}},
-		"an older job's":      {[]Event{e(1, Finished, Preemption), e(2, Started, Preemption)}, 1, Past{Attempt: 2, LastCause: Unknown, Requeues: 1, Failures: 1}},
-		"requeued by hand":    {[]Event{e(1, Finished, Preemption), e(2, Started, Preemption)}, 2, Past{Attempt: 3, LastCause: Unknown, Requeues: 1, Failures: 1}},
+		"first attempt": {
+			[]Event{e(1, Finished, Preemption)}, 0,
+			Past{Attempt: 1},
+		},
+		"no record": {
+			nil, 3,
+			Past{Attempt: 4, LastCause: Unknown, Requeues: 3, Failures: 3},
+		},
+		"ours": {
+			[]Event{e(1, Requeued, Timeout), e(1, Stopped, Requeue)}, 1,
+			Past{Attempt: 2, LastCause: Timeout, Requeues: 1},
+		},
+		"not ours": {
+			[]Event{e(1, Stopped, Requeue), e(2, Requeued, Memory)}, 2,
+			Past{Attempt: 3, LastCause: Memory, Requeues: 1},
+		},
+		"a stall": {
+			[]Event{e(1, Requeued, Stall), e(2, Requeued, Health)}, 2,
+			Past{Attempt: 3, LastCause: Health, Requeues: 2, Failures: 1, Unhealthy: 1},
+		},
+		"grace ran out": {
+			[]Event{e(1, Stopped, Preemption)}, 1,
+			Past{Attempt: 2, LastCause: Preemption, StillPreempted: true},
+		},
+		"the mark stays": {
+			[]Event{e(1, Stopped, Preemption), e(2, Requeued, Timeout)}, 2,
+			Past{Attempt: 3, LastCause: Timeout, Requeues: 1, StillPreempted: true},
+		},
+		"left early": {
+			[]Event{e(1, Preempted, Preemption), e(1, Yielded, Preemption)}, 1,
+			Past{Attempt: 2, LastCause: Preemption},
+		},
+		"finished": {
+			[]Event{{Attempt: 1, Kind: Finished, Cause: Preemption, Status: 3}}, 1,
+			Past{Attempt: 2, LastCause: Preemption, Finished: true, Status: 3},
+		},
+		"refused a change": {
+			[]Event{e(1, Requeued, Memory), {Attempt: 1, Kind: Finished, Status: 137}}, 1,
+			Past{Attempt: 2, LastCause: Memory, Requeues: 1, Finished: true, Status: 137},
+		},
+		"killed in its grace": {
+			[]Event{e(1, Preempted, Preemption)}, 1,
+			Past{Attempt: 2, LastCause: Preemption, Requeues: 1, Failures: 1, StillPreempted: true},
+		},
+		"an older job's": {
+			[]Event{e(1, Finished, Preemption), e(2, Started, Preemption)}, 1,
+			Past{Attempt: 2, LastCause: Unknown, Requeues: 1, Failures: 1},
+		},
+		"requeued by hand": {
+			[]Event{e(1, Finished, Preemption), e(2, Started, Preemption)}, 2,
+			Past{Attempt: 3, LastCause: Unknown, Requeues: 1, Failures: 1},
+		},
+		"a refused requeue, and then another": {
+			[]Event{e(1, Requeued, Health), e(1, Requeued, Requested)}, 1,
+			Past{Attempt: 2, LastCause: Requested, Requeues: 1},
+		},
 	} {
 		if got := Recall(c.events, c.restarts); got != c.want {
 			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
@@ -46,7 +92,10 @@ func TestRecall(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	for _, seed := range mutate.Seeds(`{"v":1,"attempt":2,"kind":"stop"}` + "\n" + `{"v":1,"attempt":1,"kind":"requeue"}` + "\n{\"v\"") {
+	const lines = `{"v":1,"attempt":2,"kind":"stop"}
+{"v":1,"attempt":1,"kind":"requeue"}
+{"v"`
+	for _, seed := range mutate.Seeds(lines) {
 		f.Add([]byte(seed), uint8(2))
 	}
 	f.Fuzz(func(t *testing.T, data []byte, restarts uint8) {

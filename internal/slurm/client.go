@@ -123,6 +123,12 @@ func (c Client) Requeue(address string) error {
 	return err
 }
 
+// Cancel ends a job, or takes it out of the queue.
+func (c Client) Cancel(address string) error {
+	_, err := c.Run("scancel", address)
+	return err
+}
+
 // Update changes a job.
 func (c Client) Update(address string, updates ...job.Update) error {
 	args := []string{"update", "JobId=" + address}

@@ -9,12 +9,13 @@ import (
 	"strconv"
 	"sync"
 
-	"xbatch/internal/node/lifecycle"
+	"xbatch/internal/node/lifecycle/save"
 	"xbatch/internal/record"
+	"xbatch/internal/record/news"
 )
 
-// Files are the stop files that one guard has made. Its methods wait for the file system.
-type Files struct {
+// files are the stop files that one Courier has made. Its methods wait for the file system.
+type files struct {
 	mutex sync.Mutex
 	made  []madeFile
 }
@@ -25,27 +26,28 @@ type madeFile struct {
 	record.StopFile
 }
 
-// Make makes the files of a delivery, and returns an event for each that it has made or could not.
-// A file that is there already asks just as well, and is not ours to remove.
-func (f *Files) Make(d lifecycle.Delivery) (events []record.Event) {
+// make returns the requests for which it could make no file. A file that is there already asks just as
+// well, and is not ours to remove.
+func (f *files) make(requests []save.Request, tell func(news.News)) (failed []save.Request) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
-	for _, r := range d.Requests {
-		if r.Signal != 0 {
-			continue
-		}
-		switch file, err := makeFile(r); {
+	for _, r := range requests {
+		file, err := makeFile(r)
+		switch {
 		case err == nil:
 			f.made = append(f.made, file)
-			events = append(events, record.Event{Kind: record.MadeFile, File: &file.StopFile, Text: "made " + filepath.Join(file.Dir, file.Name)})
+			tell(news.StopFileMade{File: file.StopFile})
 		case !errors.Is(err, fs.ErrExist):
-			return append(events, record.Event{Kind: record.Noted, Text: "cannot make the stop file of " + r.Recipe.Name + ": " + err.Error()})
+			if failed == nil { // the other ranks fail alike
+				tell(news.StopFileFailed{Recipe: r.Recipe.Name, Err: err})
+			}
+			failed = append(failed, r)
 		}
 	}
-	return events
+	return failed
 }
 
-func makeFile(r lifecycle.Request) (madeFile, error) {
+func makeFile(r save.Request) (madeFile, error) {
 	proc := "/proc/" + strconv.Itoa(r.Process.PID)
 	path, err := nameFor(r.Process, *r.Recipe)
 	if err != nil {
@@ -72,8 +74,7 @@ func makeFile(r lifecycle.Request) (madeFile, error) {
 	return madeFile{dir, record.StopFile{Dir: place, Name: name, Modified: info.ModTime()}}, nil
 }
 
-// Remove removes them all.
-func (f *Files) Remove() {
+func (f *files) remove() {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	for _, file := range f.made {
@@ -82,24 +83,41 @@ func (f *Files) Remove() {
 	f.made = nil
 }
 
-// RemoveLeft removes the files that the guards of earlier attempts were kept from removing.
-func RemoveLeft(events []record.Event) {
-	for _, e := range events {
-		if e.File == nil {
-			continue
-		}
-		if dir, err := os.OpenRoot(e.File.Dir); err == nil {
-			madeFile{dir, *e.File}.remove()
-		}
+// reopen finds the directory of a recorded file again.
+func reopen(file *record.StopFile) (madeFile, bool) {
+	if file == nil {
+		return madeFile{}, false
 	}
+	dir, err := os.OpenRoot(file.Dir)
+	return madeFile{dir, *file}, err == nil
 }
 
-// remove spares a file that the user has made or changed since.
+// isThere is false for a file that the user has made or changed since.
+func (f madeFile) isThere() bool {
+	info, err := f.dir.Lstat(f.Name)
+	return err == nil && info.ModTime().Equal(f.Modified)
+}
+
 func (f madeFile) remove() {
-	if info, err := f.dir.Lstat(f.Name); err == nil && info.ModTime().Equal(f.Modified) {
+	if f.isThere() {
 		_ = f.dir.Remove(f.Name) // the program may have been quicker
 	}
 	_ = f.dir.Close() // nothing was written through it
+}
+
+// Left names the stop files of those events that are still there.
+func Left(events []record.Event) (paths []string) {
+	for _, e := range events {
+		file, ok := reopen(e.File)
+		if !ok {
+			continue
+		}
+		if file.isThere() {
+			paths = append(paths, filepath.Join(file.Dir, file.Name))
+		}
+		_ = file.dir.Close() // nothing was written through it
+	}
+	return paths
 }
 
 // seenBy leads to what a process would find at path, which may be in a container.

@@ -8,29 +8,36 @@ import (
 	"testing"
 	"time"
 
-	"xbatch/internal/node/lifecycle"
+	"xbatch/internal/node/lifecycle/save"
 	"xbatch/internal/node/proctree"
 	"xbatch/internal/record"
+	"xbatch/internal/record/news"
 	"xbatch/internal/settings"
 )
 
 func TestOnlyOurOwnFilesAreRemoved(t *testing.T) {
 	t.Chdir(t.TempDir())
-	var d lifecycle.Delivery
-	for _, name := range []string{"ours", "users", "changed"} {
-		d.Requests = append(d.Requests, lifecycle.Request{Process: &proctree.Process{ID: proctree.ID{PID: os.Getpid()}, Dir: "."}, Recipe: &settings.Recipe{File: name}})
+	var requests []save.Request
+	for _, name := range []string{"nowhere/ours", "ours", "users", "changed"} {
+		self := &proctree.Process{ID: proctree.ID{PID: os.Getpid()}, Dir: "."}
+		requests = append(requests, save.Request{Process: self, Request: news.Request{Recipe: &settings.Recipe{File: name}}})
 	}
-	for name, remove := range map[string]func(*Files, []record.Event){
-		"by their maker":      func(f *Files, _ []record.Event) { f.Remove() },
-		"by the next attempt": func(_ *Files, events []record.Event) { RemoveLeft(events) },
+	for name, remove := range map[string]func(*files, []record.Event){
+		"by their maker":      func(f *files, _ []record.Event) { f.remove() },
+		"by the next attempt": func(_ *files, events []record.Event) { RemoveLeft(events) },
 	} {
-		var files Files
+		var made files
+		var events []record.Event
 		err := os.WriteFile("users", nil, 0o600)
-		events := files.Make(d)
+		failed := made.make(requests, func(n news.News) { events = append(events, n.Event()) })
 		err = errors.Join(err, os.Chtimes("changed", time.Time{}, time.Now().Add(time.Hour)))
-		remove(&files, events)
-		if left, _ := filepath.Glob("*"); err != nil || len(events) != 2 || !slices.Equal(left, []string{"changed", "users"}) {
-			t.Errorf("%s: %v are left after %v: %v", name, left, events, err)
+		if err != nil || !slices.Equal(failed, requests[:1]) || !slices.Equal(Left(events), []string{"ours"}) {
+			t.Fatalf("%s: %v have failed, after %v: %v", name, failed, events, err)
+		}
+		remove(&made, events)
+		left, _ := filepath.Glob("*")
+		if !slices.Equal(left, []string{"changed", "users"}) {
+			t.Errorf("%s: %v are left after %v", name, left, events)
 		}
 		_ = os.Remove("changed")
 	}

@@ -8,7 +8,7 @@ import (
 	"runtime"
 	"testing"
 
-	"xbatch/internal/node/lifecycle"
+	"xbatch/internal/record/news"
 )
 
 func TestPlace(t *testing.T) {
@@ -17,13 +17,13 @@ func TestPlace(t *testing.T) {
 		line    int
 		command string
 		killed  bool
-		want    lifecycle.Place
+		want    news.Place
 	}{
-		{3, "tee log", true, lifecycle.Place{File: "f", Line: 3, Text: "./hog | tee log", Killed: true}},
-		{4, "sort -n", false, lifecycle.Place{File: "f", Line: 5, Text: "a | sort -n"}},
-		{99, "echo one", true, lifecycle.Place{Text: "echo one", Killed: true}},
-		{2, "./sourced", false, lifecycle.Place{Text: "./sourced"}},
-		{0, "", true, lifecycle.Place{}},
+		{3, "tee log", true, news.Place{File: "f", Line: 3, Text: "./hog | tee log", Killed: true}},
+		{4, "sort -n", false, news.Place{File: "f", Line: 5, Text: "a | sort -n"}},
+		{99, "echo one", true, news.Place{Text: "echo one", Killed: true}},
+		{2, "./sourced", false, news.Place{Text: "./sourced"}},
+		{0, "", true, news.Place{}},
 	} {
 		var q Question
 		q.Line, q.Command = c.line, c.command

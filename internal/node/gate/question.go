@@ -11,6 +11,7 @@ import (
 	"xbatch/internal/node/ipc"
 	"xbatch/internal/node/lifecycle"
 	"xbatch/internal/node/oom"
+	"xbatch/internal/record/news"
 )
 
 // packet is struct question in gate.c.
@@ -83,8 +84,8 @@ func (g *Gate) Answer(q *Question, status int) {
 
 // Place says where the asker is in its script. name and text are that script's, and killed
 // means that the command there has itself died of KILL.
-func (q *Question) Place(name, text string, killed bool) lifecycle.Place {
-	place := lifecycle.Place{Text: q.Command, Killed: killed && q.Command != ""}
+func (q *Question) Place(name, text string, killed bool) news.Place {
+	place := news.Place{Text: q.Command, Killed: killed && q.Command != ""}
 	lines := strings.Split(text, "\n")
 	word, _, _ := strings.Cut(q.Command, " ")
 	// The line may be one of a file that the script has sourced, or the first of a loop around a pipe.

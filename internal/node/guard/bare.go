@@ -5,7 +5,7 @@ import (
 	"syscall"
 	"time"
 
-	"xbatch/internal/node/lifecycle"
+	"xbatch/internal/node/lifecycle/event"
 	"xbatch/internal/node/procfs"
 	"xbatch/internal/node/proctree"
 	"xbatch/internal/node/visit"
@@ -17,28 +17,42 @@ import (
 // bareInterval is the time between two looks for kills in steps without a guard.
 const bareInterval = 2 * time.Second
 
+func (b *batch) heardOfBare(srun proctree.ID) {
+	b.ending.ranBare = true
+	if b.counter == nil {
+		return
+	}
+	b.steps.bare = append(b.steps.bare, srun)
+	if len(b.steps.bare) == 1 {
+		b.watchBare(0, b.stderr.Read(), nil)
+	}
+}
+
 // watchBare looks for those while there is such a step, and asks nobody. The count on this node
 // shows a kill at once. Slurm's lines in the log show one on any node, once a task there has ended.
 // kills, read and before are the count, the log's offset and the only step at the last look.
 func (b *batch) watchBare(kills int, read uint64, before *proctree.ID) {
-	if b.bare = slices.DeleteFunc(b.bare, func(id proctree.ID) bool { return procfs.Lookup(id).Ended }); len(b.bare) == 0 {
+	b.steps.bare = slices.DeleteFunc(b.steps.bare, hasEnded)
+	if len(b.steps.bare) == 0 {
 		return
 	}
 	only := b.onlyStep()
 	b.spawn(func() {
-		var e lifecycle.BareKilled
+		var e event.BareKilled
 		nowKills, written := procfs.JobKills(), b.stderr.Read()
 		if nowKills > kills { // that is cheap to see, and whose kill it was is not
 			node := visit.Here(survey.Request{Purpose: survey.Watch}, b.plan.Settings, b.env)
-			e = lifecycle.BareKilled{Count: node.Kills, Supervisor: node.Supervisor}
+			e = event.BareKilled{Count: node.Kills, Supervisor: node.Supervisor}
 		}
 		const most = 64 << 10
 		lines := string(readLog(2, int64(max(read+most, written)-most), int64(written)))
-		if only != nil && before != nil && *only == *before && slurm.TaskRanOutOfMemory(lines) { // that line names no step
+		wasAlone := only != nil && before != nil && *only == *before
+		if wasAlone && slurm.TaskRanOutOfMemory(lines) { // that line names no step
 			e.Lost = only
 		}
 		for _, step := range slurm.StepsOutOfMemory(lines, b.job.ID) {
-			if !slices.ContainsFunc(b.journal.read(), func(e record.Event) bool { return e.Task != nil && e.Task.Step == step }) {
+			isOfStep := func(e record.Event) bool { return e.Task != nil && e.Task.Step == step }
+			if !slices.ContainsFunc(b.journal.read(), isOfStep) {
 				e.Count = max(e.Count, 1) // otherwise the step has guards, which have dealt with it
 			}
 		}
@@ -50,7 +64,7 @@ func (b *batch) watchBare(kills int, read uint64, before *proctree.ID) {
 // onlyStep returns the srun of a step without a guard, if the job has no other.
 func (b *batch) onlyStep() *proctree.ID {
 	steps := slices.DeleteFunc(proctree.Steps(procfs.Read(procfs.Own())), (*proctree.Process).IsKeeper)
-	if len(steps) != 1 || !slices.Contains(b.bare, steps[0].ID) {
+	if len(steps) != 1 || !slices.Contains(b.steps.bare, steps[0].ID) {
 		return nil
 	}
 	return &steps[0].ID

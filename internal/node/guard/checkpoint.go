@@ -3,52 +3,56 @@ package guard
 import (
 	"time"
 
-	"xbatch/internal/node/ask"
-	"xbatch/internal/node/lifecycle"
+	"xbatch/internal/node/lifecycle/action"
+	"xbatch/internal/node/lifecycle/save"
 	"xbatch/internal/node/partial"
-	"xbatch/internal/record"
+	"xbatch/internal/record/news"
 )
 
 const watchInterval = 100 * time.Millisecond
 
-func (l *loop) deliver(a lifecycle.Deliver) {
-	trees := l.trees()
-	watch, delivery := lifecycle.NewSaveWatch(a, l.saving, l.plan.Settings, l.child.Child, trees)
-	l.saving, l.asked = watch, l.sampleNow()
+func (l *loop) deliver(a action.Deliver) {
+	trees, held := l.trees(), 0
+	if a.GateHolds {
+		held = l.child.PID
+	}
+	delivery := save.Choose(trees, l.plan.Settings, held)
+	l.asked = l.sampleNow()
 	if l.outputs == nil || !l.gate.ReportsOutputs() { // xctl checkpoint can bring any job back
 		l.outputs = partial.New()
 		l.outputs.Adopt(trees)
 	}
-	l.outputs.Asked(delivery.Programs, delivery.Steps)
-	ask.Signal(delivery)
-	l.spawn(func() {
-		for _, e := range l.stopFiles.Make(delivery) {
-			if e.Kind == record.MadeFile {
-				l.journal.offer(e)
-			} else {
-				l.journal.write(e)
-			}
-		}
-	})
-	l.emit(delivery.Event)
+	l.outputs.Asked(delivery.Programs(), delivery.Steps())
+	l.emit(l.courier.Deliver(delivery))
 	l.checkProgress()
 }
 
+func (l *loop) hasDelivered() bool { return !l.asked.at.IsZero() }
+
+// tellOfStopFile records a file that was made, and logs one that could not be.
+func (l *loop) tellOfStopFile(n news.News) {
+	if _, made := n.(news.StopFileMade); made {
+		l.journal.offer(n)
+	} else {
+		l.journal.write(n)
+	}
+}
+
 func (l *loop) checkProgress() {
-	if !l.saving.Busy() {
+	if !l.courier.IsBusy() {
 		return
 	}
 	if l.sweeper == nil {
 		l.tickSoon(watchInterval)
 	}
-	if progress, changed := ask.Check(l.saving); changed {
+	if progress, changed := l.courier.Progress(); changed {
 		l.emit(progress)
 	}
 }
 
-func (l *loop) thaw(a lifecycle.Thaw) {
+func (l *loop) thaw(a action.Thaw) {
 	if a.Stop {
 		l.outputs.Saved(a.Steps)
 	}
-	ask.Thaw(l.saving, a)
+	l.courier.Thaw(a)
 }

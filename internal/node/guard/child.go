@@ -10,7 +10,9 @@ import (
 
 	"xbatch/internal/job"
 	"xbatch/internal/linux"
-	"xbatch/internal/node/lifecycle"
+	"xbatch/internal/node/lifecycle/action"
+	"xbatch/internal/node/lifecycle/event"
+	"xbatch/internal/node/lifecycle/sweep"
 	"xbatch/internal/node/procfs"
 	"xbatch/internal/node/proctree"
 	"xbatch/internal/node/wire"
@@ -19,7 +21,7 @@ import (
 
 // child is the script or the task.
 type child struct {
-	lifecycle.Child
+	sweep.Child
 	ownGroup bool
 	status   job.Status
 	// halted means that it was stopped through its gate, in place of Slurm's TERM.
@@ -32,9 +34,9 @@ type child struct {
 func (l *loop) start(path string, argv []string, env job.Env, files []uintptr) (err error) {
 	// A process that Slurm would have made a group's leader may rely on `kill -- -$$`.
 	l.child.ownGroup = syscall.Getpgrp() == os.Getpid() && !l.plan.Site.TracksGroups
-	l.caught.Ignoring(l.origin.Ignored, func() {
-		l.child.PID, err = syscall.ForkExec(path, argv, &syscall.ProcAttr{Env: l.gate.Env(path, env), Files: files, Sys: &syscall.SysProcAttr{Setpgid: l.child.ownGroup}})
-	})
+	attributes := &syscall.ProcAttr{Env: l.gate.Env(path, env), Files: files}
+	attributes.Sys = &syscall.SysProcAttr{Setpgid: l.child.ownGroup}
+	l.caught.Ignoring(l.origin.Ignored, func() { l.child.PID, err = syscall.ForkExec(path, argv, attributes) })
 	return err
 }
 
@@ -44,7 +46,7 @@ func (l *loop) failToStart(path string, err error) {
 	text := err.Error()
 	l.journal.print("slurmstepd: error: execve(): " + path + ": " + strings.ToUpper(text[:1]) + text[1:] + "\n")
 	l.child.Ended, l.child.status = true, job.Status{Code: max(int(errno), 1)}
-	l.emit(lifecycle.Ended{Status: l.child.status})
+	l.emit(event.Ended{Status: l.child.status})
 }
 
 // reap collects every child that has ended. For an orphan it allocates nothing.
@@ -53,7 +55,8 @@ func (l *loop) reap() {
 		var name string
 		target := -1
 		if l.child.Daemon {
-			if target, name = nextToReap(); target == 0 {
+			target, name = nextToReap()
+			if target == 0 {
 				break
 			}
 		}
@@ -93,7 +96,7 @@ func (l *loop) reaped(pid int, name string, status job.Status) {
 		l.triage.OrphanEnded(pid, status)
 	}
 	if l.child.Daemon {
-		l.emit(lifecycle.Died{Name: name, Status: status, Last: len(procfs.Own()) == 0})
+		l.emit(event.Died{Name: name, Status: status, Last: len(procfs.Own()) == 0})
 	}
 	if pid != l.child.PID || l.child.Ended {
 		return
@@ -102,18 +105,18 @@ func (l *loop) reaped(pid int, name string, status job.Status) {
 		status = job.Status{Signal: syscall.SIGTERM}
 	}
 	l.child.Ended, l.child.status = true, status
-	l.saving.Reaped(pid, status)
+	l.courier.Reaped(pid, status)
 	// What explains the end must be known before it.
 	l.checkOOM()
 	l.checkProgress()
-	l.role.look()
+	l.role.poll()
 	l.takeSignals()
 	killed := l.childWasKilled()
 	if !status.OK() && (killed || l.plan.OnFailure == settings.Requeue) {
 		l.outputs.Killed(pid, os.Getpid())
 		l.outputs.EndedWith(status.Number())
 	}
-	l.emit(lifecycle.Ended{Status: status, Leftovers: len(procfs.Own()) > 0, Killed: killed})
+	l.emit(event.Ended{Status: status, Leftovers: len(procfs.Own()) > 0, Killed: killed})
 }
 
 func (l *loop) takeSignals() {
@@ -122,7 +125,7 @@ func (l *loop) takeSignals() {
 	}
 }
 
-func (l *loop) forward(a lifecycle.Forward) {
+func (l *loop) forward(a action.Forward) {
 	if l.triage != nil && a.Signal != syscall.SIGCONT {
 		l.triage.Hurry()
 	}
@@ -144,12 +147,12 @@ func (l *loop) forward(a lifecycle.Forward) {
 
 // forwardTerm notes who gets a TERM. It sends that itself, and reports so, if a launcher would die of it
 // with the output of a program that is saving.
-func (l *loop) forwardTerm(a lifecycle.Forward) (sent bool) {
+func (l *loop) forwardTerm(a action.Forward) (sent bool) {
 	l.child.Termed = []int{l.child.PID}
 	if l.child.Daemon && l.child.Ended {
 		l.child.Termed = procfs.Own()
 	}
-	if a.Group || l.child.Ended || !l.plan.Acts() {
+	if a.Group || l.child.Ended || !a.SparesRelay {
 		return false
 	}
 	for _, child := range procfs.Read([]int{l.child.PID}) {

@@ -5,25 +5,31 @@ import (
 	"hash/fnv"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
+	"xbatch/internal/bounded"
 	"xbatch/internal/job"
+	"xbatch/internal/linux"
 	"xbatch/internal/shell"
 )
 
-// maxProgressFiles bounds the work of one look at a pattern that covers very many.
-const maxProgressFiles = 20000
+const (
+	// maxProgressFiles bounds the work on a pattern that covers very many.
+	maxProgressFiles = 20000
+	// noFiles is the digest of none.
+	noFiles = 1
+)
 
-// progressFiles looks at the files that show a job's progress.
+// progressFiles reads the sizes and times of the files that show a job's progress.
 type progressFiles struct {
 	patterns shell.Patterns
-	// busy keeps a file system that hangs from taking a thread at each look.
+	// busy keeps a file system that hangs from taking a thread each time.
 	busy sync.Mutex
-	// last is the result of the last look to end, however long that has taken.
+	// last is the result of the last digest to end, however long that has taken.
 	last atomic.Uint64
 }
 
@@ -44,52 +50,89 @@ func expand(patterns shell.Patterns, env job.Env) (all shell.Patterns) {
 	return all
 }
 
-// mark returns a number that changes with the files, or 0 if they cannot be looked at in time.
-func (f *progressFiles) mark() uint64 {
+// digest returns a number that changes with the files, or 0 if they cannot be read in time.
+func (f *progressFiles) digest() uint64 {
 	if !f.busy.TryLock() {
 		return 0
 	}
-	result := make(chan uint64, 1)
-	go func() {
-		mark := markFiles(f.patterns)
-		f.last.Store(mark)
-		f.busy.Unlock()
-		result <- mark
-	}()
-	return receive(result, 5*ioTimeout)
+	digest, _ := bounded.Call(5*ioTimeout, func() uint64 {
+		defer f.busy.Unlock()
+		digest := digestOf(f.patterns)
+		f.last.Store(digest)
+		return digest
+	})
+	return digest
 }
 
-func markFiles(patterns shell.Patterns) uint64 {
-	sum := fnv.New64a()
+// fileSum adds up the files that it meets. It keeps no list of them, since a directory may hold millions.
+type fileSum struct {
+	sum   uint64
+	count int
+}
+
+func (s *fileSum) isFull() bool { return s.count > maxProgressFiles }
+
+func digestOf(patterns shell.Patterns) uint64 {
+	var s fileSum
 	for _, pattern := range patterns {
-		paths, _ := filepath.Glob(strings.ReplaceAll(pattern, "[!", "[^")) // the setting has checked it
-		for i := 0; i < len(paths); i++ {
-			if len(paths) > maxProgressFiles { // what is not looked at may have changed
-				return uint64(time.Now().UnixNano())
-			}
-			size, changed, entries := inspectFile(paths[i])
-			fmt.Fprintln(sum, paths[i], size, changed.UnixNano())
-			for _, name := range entries {
-				paths = append(paths, filepath.Join(paths[i], name))
-			}
+		start := "."
+		if filepath.IsAbs(pattern) {
+			start = "/"
 		}
+		s.match(start, strings.Split(strings.ReplaceAll(pattern, "[!", "[^"), "/"))
 	}
-	return sum.Sum64() | 1
+	if s.isFull() { // what was not read may have changed
+		return uint64(time.Now().UnixNano())
+	}
+	return s.sum | noFiles
 }
 
-// inspectFile opens the file, which makes NFS and Lustre ask their server for its size and time.
-func inspectFile(path string) (size int64, changed time.Time, entries []string) {
+// match adds what the rest of a pattern covers below path.
+func (s *fileSum) match(path string, parts []string) {
+	switch {
+	case len(parts) == 0:
+		s.add(path)
+	case !strings.ContainsAny(parts[0], `*?[\`):
+		s.match(path+"/"+parts[0], parts[1:])
+	default:
+		s.list(path, func(name string) {
+			if matches, _ := filepath.Match(parts[0], name); matches { // the setting has checked it
+				s.match(path+"/"+name, parts[1:])
+			}
+		})
+	}
+}
+
+// add opens the file, which makes NFS and Lustre ask their server for its size and time.
+func (s *fileSum) add(path string) {
+	if file, err := linux.OpenRegular(path); err == nil {
+		file.Close()
+	}
 	info, err := os.Stat(path)
-	if err != nil || !info.Mode().IsRegular() && !info.IsDir() { // to open a FIFO would wake its writer
-		return 0, changed, nil
+	if err != nil {
+		return
 	}
-	if file, err := os.Open(path); err == nil {
-		defer file.Close()
-		if fresh, err := file.Stat(); err == nil {
-			info = fresh
+	hash := fnv.New64a()
+	fmt.Fprintln(hash, path, info.Size(), info.ModTime().UnixNano())
+	s.sum += hash.Sum64()
+	s.count++
+	if info.IsDir() {
+		s.list(path, func(name string) { s.add(path + "/" + name) })
+	}
+}
+
+// list passes on the names in a directory, until there are too many files.
+func (s *fileSum) list(path string, each func(name string)) {
+	dir, err := os.OpenFile(path, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+	if err != nil {
+		return
+	}
+	defer dir.Close()
+	for err == nil && !s.isFull() {
+		var names []string
+		names, err = dir.Readdirnames(64)
+		for _, name := range names {
+			each(name)
 		}
-		entries, _ = file.Readdirnames(0) // a file has none
-		slices.Sort(entries)
 	}
-	return info.Size(), info.ModTime(), entries
 }

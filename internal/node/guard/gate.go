@@ -6,9 +6,11 @@ import (
 
 	"xbatch/internal/node/gate"
 	"xbatch/internal/node/lifecycle"
+	"xbatch/internal/node/lifecycle/event"
 	"xbatch/internal/node/partial"
 	"xbatch/internal/node/procfs"
 	"xbatch/internal/node/wire"
+	"xbatch/internal/record/news"
 	"xbatch/internal/settings"
 )
 
@@ -17,7 +19,8 @@ func (l *loop) openGate() {
 	if !l.plan.Gated() {
 		return
 	}
-	options := gate.Options{Launchers: gate.LaunchersIn(l.plan.Launchers), Outputs: l.plan.Returns() && !l.plan.Job.NoRequeue}
+	options := gate.Options{Launchers: gate.LaunchersIn(l.plan.Launchers)}
+	options.Outputs = l.plan.Returns() && !l.plan.Job.NoRequeue
 	if l.counter != nil && l.plan.OnOOM != settings.Warn {
 		options.Counter = l.counter.Path
 	}
@@ -25,14 +28,15 @@ func (l *loop) openGate() {
 	if err != nil {
 		return
 	}
-	if l.gate = g; options.Outputs {
+	l.gate = g
+	if options.Outputs {
 		l.outputs = partial.New()
 	}
 	l.spawn(func() { g.Serve(func(q *gate.Question) { l.post(func() { l.reachGate(q) }) }) })
 }
 
 // raiseGate keeps the gate up after a kill, since any command that fails from then on may have done so for it.
-func (l *loop) raiseGate(wanted bool) { l.gate.Raise(wanted || l.triage != nil) }
+func (l *loop) raiseGate() { l.gate.Raise(l.machine.GateRaised() || l.triage != nil) }
 
 func (l *loop) reachGate(q *gate.Question) {
 	if q.Occasion == gate.OpenedOutput || q.Occasion == gate.RestoredOutput {
@@ -47,25 +51,25 @@ func (l *loop) reachGate(q *gate.Question) {
 	l.holdAnswers = true
 	defer func() { l.holdAnswers = false }()
 	l.noteOutput(q)
-	l.saving.Reaped(q.Child.PID, q.Child.Status)
+	l.courier.Reaped(q.Child.PID, q.Child.Status)
 	l.takeSignals()
 	l.checkOOM()
 	l.checkProgress()
-	l.role.look()
-	l.emit(lifecycle.GateReached{Place: l.firstPlace(q), Reaped: q.Child.Status})
+	l.role.poll()
+	l.emit(event.GateReached{Place: l.firstPlace(q), Reaped: q.Child.Status})
 }
 
 // firstPlace says where a shell is, if it is the first to ask after a kill that ends everything.
-func (l *loop) firstPlace(q *gate.Question) lifecycle.Place {
+func (l *loop) firstPlace(q *gate.Question) news.Place {
 	if l.kills == 0 || l.sweeper != nil || l.triage != nil || q.IsLauncher {
-		return lifecycle.Place{}
+		return news.Place{}
 	}
 	// The shell may have reaped the reader of a pipe before the victim that wrote it.
 	isVictim := q.Child.InForeground && q.Child.Status.Number() == wire.ExitOOM
 	return placeOf(q, isVictim || slices.Contains(slices.Collect(maps.Values(procfs.Victims())), q.PID))
 }
 
-func placeOf(q *gate.Question, isVictim bool) lifecycle.Place {
+func placeOf(q *gate.Question, isVictim bool) news.Place {
 	name, text := procfs.Script(q.Shell)
 	if name == scriptName {
 		name = ""
@@ -81,7 +85,8 @@ func (l *loop) answerGate() {
 	l.holdAnswers = true // a ruling may bring an event
 	defer func() { l.holdAnswers = false }()
 	for _, q := range slices.Clone(l.waiting) {
-		if verdict := l.verdictOn(q); !verdict.Hold {
+		verdict := l.verdictOn(q)
+		if !verdict.Hold {
 			l.waiting = slices.DeleteFunc(l.waiting, func(other *gate.Question) bool { return other == q })
 			l.answer(q, verdict.Status)
 		}
@@ -93,8 +98,9 @@ func (l *loop) verdictOn(q *gate.Question) lifecycle.Verdict {
 	if l.failed {
 		return lifecycle.Verdict{}
 	}
-	ruling := l.judge(q)
-	switch verdict := l.role.verdict(lifecycle.Asker{IsScript: q.IsScript, Position: q.Position}); {
+	ruling := l.ruleOn(q)
+	verdict := l.machine.Verdict(lifecycle.Shell{IsScript: q.IsScript, Position: q.Position})
+	switch {
 	case verdict != lifecycle.Verdict{}:
 		return verdict
 	case ruling.Stop:

@@ -8,37 +8,42 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"xbatch/internal/linux"
 	"xbatch/internal/node/lifecycle"
+	"xbatch/internal/node/lifecycle/action"
+	"xbatch/internal/node/lifecycle/event"
 	"xbatch/internal/node/wire"
 	"xbatch/internal/plan"
+	"xbatch/internal/record/news"
 	"xbatch/internal/settings"
 )
 
 // faulty is a task's guard with a bug, which nothing outside could provoke.
 type faulty struct {
-	*task
+	lifecycle.Machine
+	loop *loop
 	when string
 }
 
-func (f faulty) step(e lifecycle.Event) []lifecycle.Action {
+func (f faulty) Step(now time.Time, e event.Event) []action.Action {
 	switch e.(type) {
-	case lifecycle.Started:
+	case event.Started:
 		if f.when == "before" {
 			panic("a bug")
 		}
-	case lifecycle.Signalled:
+	case event.Signalled:
 		if f.when == "spawned" {
-			f.spawn(func() { panic("a bug") })
+			f.loop.spawn(func() { panic("a bug") })
 			return nil
 		}
 		if f.when == "unknown" {
-			return []lifecycle.Action{lifecycle.RunCommand{}}
+			return []action.Action{action.RunCommand{}}
 		}
 		panic("a bug")
 	}
-	return f.task.step(e)
+	return f.Machine.Step(now, e)
 }
 
 // earlySignals reach a guard before its task exists.
@@ -48,12 +53,13 @@ func TestMain(m *testing.M) {
 	if Invoked() {
 		p := plan.Plan{Settings: settings.Default()}
 		p.Site.SignalsAll = earlySignals[os.Args[2]] != 0
-		t := &task{loop: newLoop(p, linux.Origin{}), argv: os.Args[3:], state: lifecycle.NewTask(p, lifecycle.Where{}, lifecycle.Memory{})}
+		t := &task{loop: newLoop(p, linux.Origin{}), argv: os.Args[3:]}
+		machine := lifecycle.ForTask(p, lifecycle.Where{}, news.Memory{})
 		if earlySignals[os.Args[2]] != 0 {
 			linux.Send(os.Getpid(), earlySignals[os.Args[2]])
-			linux.Exit(t.run(t))
+			linux.Exit(t.run(t, machine))
 		}
-		linux.Exit(t.run(faulty{t, os.Args[2]}))
+		linux.Exit(t.run(t, faulty{machine, t.loop, os.Args[2]}))
 	}
 	m.Run()
 }
@@ -79,7 +85,8 @@ func TestAnEarlyOrderIsKeptFromTheTask(t *testing.T) {
 func TestAPanicLeavesTheJobRunning(t *testing.T) {
 	for _, when := range []string{"before", "during", "unknown", "spawned"} {
 		cmd := exec.Command("/proc/self/exe")
-		cmd.Args = []string{"xguard", "task", when, "/bin/sh", "-c", `trap 'exit 7' USR2; trap : USR1; echo running >&2; while :; do /bin/sleep 0.05; done`}
+		const script = `trap 'exit 7' USR2; trap : USR1; echo running >&2; while :; do /bin/sleep 0.05; done`
+		cmd.Args = []string{"xguard", "task", when, "/bin/sh", "-c", script}
 		log, err := cmd.StderrPipe()
 		if err == nil {
 			err = cmd.Start()

@@ -3,21 +3,26 @@ package guard
 import (
 	"os"
 	"slices"
+	"time"
 
-	"xbatch/internal/node/lifecycle"
+	"xbatch/internal/bounded"
+	"xbatch/internal/node/lifecycle/event"
+	"xbatch/internal/node/lifecycle/restart"
 	"xbatch/internal/record"
 )
 
 // findWork looks at what earlier attempts have left, before the script can change it.
 func (b *batch) findWork() (found record.Work) {
-	size := make(chan int64, 1)
-	go func() {
-		if info, err := os.Stdout.Stat(); err == nil {
-			size <- info.Size()
+	found.Began = time.Now()
+	found.From, _ = bounded.Call(ioTimeout, func() int64 {
+		info, err := os.Stdout.Stat()
+		if err != nil {
+			return 0
 		}
-	}()
-	if found.From = receive(size, ioTimeout); len(b.plan.ProgressFiles) > 0 {
-		found.Files = b.files.mark()
+		return info.Size()
+	})
+	if len(b.plan.ProgressFiles) > 0 {
+		found.Files = b.files.digest()
 	}
 	return found
 }
@@ -29,7 +34,7 @@ func (b *batch) workSoFar() record.Work {
 		end = b.sampleNow()
 	}
 	work.To = max(int64(end.stdout), work.From)
-	work.Half = work.To
+	work.Half, work.Ended = work.To, end.at
 	for _, sample := range slices.Backward(b.log) {
 		if sample.at.Sub(b.log[0].at) >= end.at.Sub(sample.at) {
 			work.Half = min(max(int64(sample.stdout), work.From), work.To)
@@ -39,16 +44,14 @@ func (b *batch) workSoFar() record.Work {
 }
 
 // headway is nil if the files cannot be read in time. That must not hold up a requeue.
-func (b *batch) headway(work record.Work) *lifecycle.Headway {
-	result := make(chan *lifecycle.Headway, 1)
-	b.spawn(func() {
-		e := lifecycle.Evidence{Attempt: b.journal.stamp.Attempt, Work: work, WatchesFiles: len(b.plan.ProgressFiles) > 0}
-		e.Log = func(from, to int64) []byte { return readLog(1, from, to) }
+func (b *batch) headway(work record.Work) *event.Headway {
+	e := restart.Evidence{Attempt: b.journal.stamp.Attempt, Work: work, WatchesFiles: len(b.plan.ProgressFiles) > 0}
+	e.Log = func(from, to int64) []byte { return readLog(1, from, to) }
+	headway, _ := bounded.Call(ioTimeout/2, func() *event.Headway {
 		if e.Attempt > 1 {
-			e.Events = b.journal.read()
-			e.Files = b.files.mark()
+			e.Events, e.Files = b.journal.read(), b.files.digest()
 		}
-		result <- new(e.Judge())
+		return new(e.Headway())
 	})
-	return receive(result, ioTimeout/2)
+	return headway
 }

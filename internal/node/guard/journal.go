@@ -6,9 +6,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"xbatch/internal/bounded"
 	"xbatch/internal/job"
 	"xbatch/internal/plan"
 	"xbatch/internal/record"
+	"xbatch/internal/record/news"
 	"xbatch/internal/record/store"
 	"xbatch/internal/settings"
 	"xbatch/internal/ui"
@@ -67,32 +69,46 @@ func (j *journal) copy(e record.Event) {
 	}
 }
 
-// write reports through its result whether the record has the event.
-func (j *journal) write(e record.Event) <-chan bool {
-	e = j.stamped(e)
+// write adds news to the log and the record.
+func (j *journal) write(n news.News) { j.writeNow(n) }
+
+// writeNow is write, and returns a way to wait a moment for the record to have the event.
+func (j *journal) writeNow(n news.News) (isRecorded func() bool) {
+	e := j.stamped(n.Event())
 	recorded := make(chan bool, 1)
-	j.say(strings.Join(append([]string{e.Text}, e.Details...), "\nxbatch:   "))
+	j.say(n)
 	j.copy(e)
 	j.events.add(func() {
 		recorded <- j.record.Append(e) == nil
 		j.record.Prune(e.Time)
 	})
-	return recorded
+	return func() bool {
+		ok, _ := bounded.Call(ioTimeout, func() bool { return <-recorded })
+		return ok
+	}
 }
 
-// offer writes to the record alone, whatever record.Admit makes of the event.
-func (j *journal) offer(e record.Event) {
-	e = j.stamped(e)
+// offer writes to the record alone, whatever news.Admit makes of the event.
+func (j *journal) offer(n news.News) {
+	e := j.stamped(n.Event())
 	j.events.add(func() {
-		if admitted, ok := j.record.Offer(e, record.Admit); ok {
+		if admitted, ok := j.record.Offer(e, news.Admit); ok {
 			j.copy(admitted)
 		}
 		j.record.Prune(e.Time)
 	})
 }
 
+// complain tells of a chore if it has failed.
+func (j *journal) complain(chore news.Chore, err error) {
+	if err != nil {
+		j.write(news.Cannot{Chore: chore, Err: err})
+	}
+}
+
 func (j *journal) stamped(e record.Event) record.Event {
-	e.Time, e.Attempt, e.Submission, e.Task = time.Now().UTC().Truncate(time.Millisecond), j.stamp.Attempt, j.stamp.Submission, j.stamp.Task
+	e.Time = time.Now().UTC().Truncate(time.Millisecond)
+	e.Attempt, e.Submission, e.Task = j.stamp.Attempt, j.stamp.Submission, j.stamp.Task
 	// Names of processes and lines of scripts hold anything.
 	e.Text, e.Details = ui.OneLine(e.Text), slices.Clone(e.Details)
 	for i, line := range e.Details {
@@ -103,30 +119,28 @@ func (j *journal) stamped(e record.Event) record.Event {
 
 // read returns this job's events, or none if the record cannot be read in time.
 func (j *journal) read() []record.Event {
-	events := make(chan []record.Event, 1)
-	go func() { events <- j.record.Read() }()
+	events, _ := bounded.Call(ioTimeout, j.record.Read)
 	// Job ids come round again, so the file may hold another job's events.
-	return slices.DeleteFunc(receive(events, ioTimeout), func(e record.Event) bool { return e.Submission != j.stamp.Submission })
+	return slices.DeleteFunc(events, func(e record.Event) bool { return e.Submission != j.stamp.Submission })
 }
 
 // say writes to the log alone.
-func (j *journal) say(text string) {
-	if done, first := j.lines.add(func() { j.print("xbatch: " + text + "\n") }); first {
-		receive(done, lineTime)
+func (j *journal) say(n news.News) {
+	e := j.stamped(n.Event())
+	text := strings.Join(append([]string{e.Text}, e.Details...), "\nxbatch:   ")
+	if j.lines.add(func() { j.print("xbatch: " + text + "\n") }) {
+		j.lines.drain(lineTime)
 	}
 }
 
 // flush waits until all is written, or ioTimeout has passed for each file.
 func (j *journal) flush() {
-	for _, q := range []*queue{&j.lines, &j.events} {
-		done, _ := q.add(func() {})
-		receive(done, ioTimeout)
-	}
+	j.lines.drain(ioTimeout)
+	j.events.drain(ioTimeout)
 }
 
 // close also gives the site's sink a moment, and no more.
 func (j *journal) close() {
 	j.flush()
-	done, _ := j.copies.add(func() {})
-	receive(done, sinkTime)
+	j.copies.drain(sinkTime)
 }

@@ -4,17 +4,19 @@ import (
 	"testing"
 
 	"xbatch/internal/record"
+	"xbatch/internal/record/news"
 	"xbatch/internal/record/store"
 )
 
 func TestALogThatHangsHoldsUpNothingElse(t *testing.T) {
 	release, printed := make(chan struct{}), make(chan string, 2)
-	j := journal{record: store.For(t.TempDir(), "lab", "1"), stamp: record.Event{Attempt: 1}, print: func(line string) {
+	j := journal{record: store.For(t.TempDir(), "lab", "1"), stamp: record.Event{Attempt: 1}}
+	j.print = func(line string) {
 		<-release
 		printed <- line
-	}}
+	}
 	for _, text := range []string{"one\x1b[2J", "two"} {
-		if !<-j.write(record.Event{Kind: record.Noted, Text: text}) {
+		if !j.writeNow(news.Relayed{Kind: record.Noted, Text: text})() {
 			t.Errorf("%q is not recorded", text)
 		}
 	}

@@ -10,8 +10,10 @@ import (
 	"syscall"
 	"time"
 
+	"xbatch/internal/bounded"
 	"xbatch/internal/job"
-	"xbatch/internal/node/lifecycle"
+	"xbatch/internal/node/lifecycle/event"
+	"xbatch/internal/record/news"
 	"xbatch/internal/slurm"
 )
 
@@ -33,7 +35,8 @@ type listener struct {
 // listen is the listening step's task. It prints a line when ready, and for each signal.
 func listen() job.Status {
 	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGXCPU, syscall.SIGABRT, syscall.SIGALRM)
+	signal.Notify(signals, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGINT, syscall.SIGHUP)
+	signal.Notify(signals, syscall.SIGQUIT, syscall.SIGXCPU, syscall.SIGABRT, syscall.SIGALRM)
 	go func() {
 		_, _ = io.Copy(io.Discard, os.Stdin) // any end of it means to go
 		os.Exit(0)
@@ -55,21 +58,19 @@ func startListener(b *batch) *listener {
 			err = l.run(b, func(line string) {
 				// A step that comes up late may have missed the signal.
 				if line == "heard" || try > 0 || time.Since(began) > listenerWait {
-					b.post(func() { b.emit(lifecycle.Heard{}) })
+					b.post(func() { b.emit(event.Heard{}) })
 				}
 				isReady()
 			})
-			if isReady(); l.isStopped() {
+			isReady()
+			if l.isStopped() {
 				return
 			}
 			time.Sleep(time.Second << try)
 		}
-		b.complain("keep a step that listens for preemption, so only the job's own steps hear it", err)
+		b.journal.complain(news.KeepListener, err)
 	})
-	select {
-	case <-ready:
-	case <-time.After(listenerWait):
-	}
+	bounded.Run(listenerWait, func() { <-ready })
 	return l
 }
 
@@ -84,7 +85,8 @@ func (l *listener) run(b *batch, heard func(line string)) error {
 		return err
 	}
 	// It ends with its stdin.
-	cmd := slurm.SideStep(srun, env, b.job.ID, "xbatch-listener", 1, "--nodelist="+b.plan.Job.Node, "--gres=none", self, "listen")
+	args := []string{"--nodelist=" + b.plan.Job.Node, "--gres=none", self, "listen"}
+	cmd := slurm.SideStep(srun, env, b.job.ID, "xbatch-listener", 1, args...)
 	stdin, err := cmd.StdinPipe()
 	if err != nil {
 		return err
@@ -94,7 +96,8 @@ func (l *listener) run(b *batch, heard func(line string)) error {
 		return err
 	}
 	l.mutex.Lock()
-	if l.stdin = stdin; !l.stopped {
+	l.stdin = stdin
+	if !l.stopped {
 		err = cmd.Start()
 	}
 	l.mutex.Unlock()
@@ -119,12 +122,10 @@ func (l *listener) stop() {
 		return
 	}
 	l.mutex.Lock()
-	if l.stopped = true; l.stdin != nil {
+	l.stopped = true
+	if l.stdin != nil {
 		l.stdin.Close()
 	}
 	l.mutex.Unlock()
-	select {
-	case <-l.gone:
-	case <-time.After(time.Second):
-	}
+	bounded.Run(time.Second, func() { <-l.gone })
 }

@@ -10,6 +10,7 @@ import (
 	"xbatch/internal/node/procfs"
 	"xbatch/internal/plan"
 	"xbatch/internal/record"
+	"xbatch/internal/record/news"
 )
 
 // logFile is one of the job's logs that is the guard's to look after.
@@ -21,7 +22,8 @@ type logFile struct {
 
 // logFiles lists those that hold anything. Standard output and error may be one.
 func (b *batch) logFiles() (all []logFile) {
-	for _, log := range []logFile{{File: os.Stdout, kind: b.plan.Job.OutputLog}, {File: os.Stderr, kind: b.plan.Job.ErrorLog}} {
+	output := logFile{File: os.Stdout, kind: b.plan.Job.OutputLog}
+	for _, log := range []logFile{output, {File: os.Stderr, kind: b.plan.Job.ErrorLog}} {
 		if log.kind == plan.Theirs {
 			continue
 		}
@@ -41,18 +43,19 @@ func (b *batch) beginLog(past record.Past) {
 	if !b.plan.Job.OurOpenMode || goesOn {
 		return
 	}
-	var notes []record.Event
+	var notes []news.News
 	for _, log := range b.logFiles() {
 		// The offset moves with the first write, as by a site's prolog. A new file holds only that.
-		if offset, _ := log.Seek(0, io.SeekCurrent); past.Attempt == 1 && log.kind == plan.OwnLog && offset > 0 {
+		offset, _ := log.Seek(0, io.SeekCurrent)
+		if past.Attempt == 1 && log.kind == plan.OwnLog && offset > 0 {
 			continue
 		}
 		if past.Attempt > 1 {
 			notes = append(notes, log.keep(past.Attempt-1))
 		}
 		_, err := log.Seek(0, io.SeekStart)
-		if err = errors.Join(err, log.Truncate(0)); err != nil {
-			notes = append(notes, record.Event{Kind: record.Noted, Text: "cannot empty the log: " + err.Error()})
+		if err := errors.Join(err, log.Truncate(0)); err != nil {
+			notes = append(notes, news.Cannot{Chore: news.EmptyLog, Err: err})
 		}
 	}
 	for _, note := range notes {
@@ -71,12 +74,9 @@ func (b *batch) keepLog() {
 }
 
 // keep copies rather than renames, since slurmstepd writes to the file too.
-func (log logFile) keep(attempt int) record.Event {
+func (log logFile) keep(attempt int) news.LogKept {
 	name := linux.FreePath(fmt.Sprintf("%s.attempt-%d", log.path, attempt))
-	if err := copyFile(log.path, name); err != nil {
-		return record.Event{Kind: record.Noted, Text: fmt.Sprintf("cannot keep the output of attempt %d: %v", attempt, err)}
-	}
-	return record.Event{Kind: record.Noted, Text: fmt.Sprintf("the output of attempt %d is in %s", attempt, name)}
+	return news.LogKept{Attempt: attempt, Path: name, Err: copyFile(log.path, name)}
 }
 
 // copyFile gives the copy the same permissions.
@@ -95,5 +95,8 @@ func copyFile(from, to string) error {
 		return err
 	}
 	_, err = io.Copy(target, source)
-	return errors.Join(err, target.Close())
+	if err := errors.Join(err, target.Close()); err != nil {
+		return errors.Join(err, os.Remove(to)) // a part must not pass for the whole
+	}
+	return nil
 }

@@ -8,11 +8,15 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"xbatch/internal/bounded"
 	"xbatch/internal/job"
 	"xbatch/internal/linux"
 	"xbatch/internal/node/ask"
 	"xbatch/internal/node/gate"
 	"xbatch/internal/node/lifecycle"
+	"xbatch/internal/node/lifecycle/action"
+	"xbatch/internal/node/lifecycle/event"
+	"xbatch/internal/node/lifecycle/sweep"
 	"xbatch/internal/node/oom"
 	"xbatch/internal/node/partial"
 	"xbatch/internal/node/pipes"
@@ -20,23 +24,18 @@ import (
 	"xbatch/internal/node/wire"
 	"xbatch/internal/plan"
 	"xbatch/internal/record"
+	"xbatch/internal/record/news"
 	"xbatch/internal/slurm"
 )
 
 // role is what differs between the batch guard and a task's.
 type role interface {
-	// step advances the role's state machine.
-	step(e lifecycle.Event) []lifecycle.Action
 	// perform carries out the actions that the loop does not know.
-	perform(a lifecycle.Action)
+	perform(a action.Action)
 	// signalled makes an event of a signal.
-	signalled(sig syscall.Signal) lifecycle.Signalled
-	// verdict is the state machine's answer to a shell at the gate.
-	verdict(asker lifecycle.Asker) lifecycle.Verdict
-	// stance says how a script that takes charge of a kill is to be treated.
-	stance() oom.Stance
-	// look emits what has changed among the processes that the role follows.
-	look()
+	signalled(sig syscall.Signal) event.Signalled
+	// poll emits what has changed among the processes that the role follows.
+	poll()
 	// conclude says and records what must not be lost if Slurm kills the guard. It may be called twice.
 	conclude()
 	// close releases what the role holds, after its last event.
@@ -52,26 +51,26 @@ type loop struct {
 	client  slurm.Client
 	journal journal
 	role    role
+	machine lifecycle.Machine
 
 	caught linux.Caught
 	posts  chan func()
-	queue  []lifecycle.Event
-	timers map[lifecycle.Timer]*time.Timer
+	queue  []event.Event
+	timers map[action.Timer]*time.Timer
 	ticker *time.Timer
 	exit   *job.Status
 	// failed means that the guard has panicked, and now only passes signals and the status on.
 	failed bool
 
-	child     child
-	counter   *procfs.Counter // nil without a memory cgroup
-	kills     int
-	stdout    *procfs.Offset
-	stderr    *procfs.Offset
-	saving    *lifecycle.SaveWatch // nil until a checkpoint
-	asked     logSample            // at the last checkpoint
-	stopFiles ask.Files
-	meter     meter
-	sweeper   *lifecycle.Sweeper // nil unless processes are being ended
+	child   child
+	counter *procfs.Counter // nil without a memory cgroup
+	kills   int
+	stdout  *procfs.Offset
+	stderr  *procfs.Offset
+	courier ask.Courier
+	asked   logSample // at the last checkpoint
+	meter   meter
+	sweeper *sweep.Sweeper // nil unless processes are being ended
 
 	gate        *gate.Gate // nil if no shell has it
 	waiting     []*gate.Question
@@ -87,12 +86,18 @@ func newLoop(p plan.Plan, origin linux.Origin) *loop {
 	// Without this, as under qemu-user, only the orphans are lost.
 	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 	l := &loop{
-		plan: p, origin: origin, job: job.In(origin.Env), client: slurm.NewClient(origin.Env, p.Install.SlurmDir),
-		caught: linux.Catch(), posts: make(chan func(), 16), timers: map[lifecycle.Timer]*time.Timer{},
-		child: child{status: job.Status{Code: 1}}, // if it is never started
+		plan:   p,
+		origin: origin,
+		job:    job.In(origin.Env),
+		client: slurm.NewClient(origin.Env, p.Install.SlurmDir),
+		caught: linux.Catch(),
+		posts:  make(chan func(), 16),
+		timers: map[action.Timer]*time.Timer{},
+		child:  child{status: job.Status{Code: 1}}, // if it is never started
 	}
 	l.stdout, l.stderr = procfs.OpenOffset(1), procfs.OpenOffset(2)
 	l.journal.stamp = record.Event{Attempt: l.job.Restarts + 1, Submission: p.Job.Submission}
+	l.courier.Tell = l.tellOfStopFile
 	l.journal.print = func(line string) { linux.WriteAll(2, []byte(line)) }
 	if counter, err := procfs.OpenCounter(); err == nil {
 		l.counter, l.kills = counter, counter.Count()
@@ -101,10 +106,11 @@ func newLoop(p plan.Plan, origin linux.Origin) *loop {
 	return l
 }
 
-func (l *loop) run(r role) job.Status {
-	l.role = r
-	l.safely(func() { l.emit(lifecycle.Started{}) })
-	if seen := l.kills; l.counter != nil {
+func (l *loop) run(r role, m lifecycle.Machine) job.Status {
+	l.role, l.machine = r, m
+	l.safely(func() { l.emit(event.Started{}) })
+	if l.counter != nil {
+		seen := l.kills
 		l.spawn(func() { l.counter.Watch(seen, func() { l.post(l.checkOOM) }) })
 	}
 	reap := l.reap
@@ -118,7 +124,8 @@ func (l *loop) run(r role) job.Status {
 		case f := <-l.posts:
 			l.safely(f)
 		}
-		if handled++; handled%512 == 0 { // Go would let 4 MB of garbage gather first
+		handled++
+		if handled%512 == 0 { // Go would let 4 MB of garbage gather first
 			debug.FreeOSMemory()
 		}
 	}
@@ -129,59 +136,62 @@ func (l *loop) run(r role) job.Status {
 }
 
 func (l *loop) conclude() {
-	if l.saving != nil {
-		briefly(l.stopFiles.Remove)
+	if l.hasDelivered() {
+		bounded.Run(ioTimeout, l.courier.RemoveFiles)
 	}
 	l.role.conclude()
 }
 
 // emit hands an event to the state machine, and carries out what follows from it.
-func (l *loop) emit(e lifecycle.Event) {
+func (l *loop) emit(e event.Event) {
 	if l.failed {
 		l.passOn(e)
 		return
 	}
 	// An action may emit, and the actions after it come first.
-	if l.queue = append(l.queue, e); len(l.queue) > 1 {
+	l.queue = append(l.queue, e)
+	if len(l.queue) > 1 {
 		return
 	}
 	for ; len(l.queue) > 0; l.queue = l.queue[1:] {
-		for _, action := range l.role.step(l.queue[0]) {
-			l.perform(action)
+		actions := l.machine.Step(time.Now(), l.queue[0])
+		l.raiseGate() // before any action can end a command
+		for _, a := range actions {
+			l.perform(a)
 		}
 	}
 	l.answerGate()
 }
 
-func (l *loop) perform(action lifecycle.Action) {
-	switch a := action.(type) {
-	case lifecycle.SetTimer:
+func (l *loop) perform(a action.Action) {
+	switch a := a.(type) {
+	case action.SetTimer:
 		l.setTimer(a)
-	case lifecycle.Forward:
+	case action.Forward:
 		l.forward(a)
-	case lifecycle.Deliver:
+	case action.Deliver:
 		l.deliver(a)
-	case lifecycle.Thaw:
+	case action.Thaw:
 		l.thaw(a)
-	case lifecycle.Teardown:
+	case action.Teardown:
 		l.tearDown(a)
-	case lifecycle.Triage:
+	case action.Triage:
 		l.beginTriage(a)
-	case lifecycle.HoldPipes:
+	case action.HoldPipes:
 		l.holdSteps()
-	case lifecycle.ReleasePipes:
+	case action.ReleasePipes:
 		l.releasePipes()
-	case lifecycle.Clear:
+	case action.Clear:
 		l.clear(a)
-	case lifecycle.Exit:
+	case action.Exit:
 		l.exit = &a.Status
 	default:
-		l.role.perform(action)
+		l.role.perform(a)
 	}
 }
 
 // orderSteps signals the tasks at address. A rank can fail while the guards of others still start,
-// and a signal is then lost, so Halt is sent twice.
+// and a signal is then lost, so Quit is sent twice.
 func (l *loop) orderSteps(address string, sig syscall.Signal) error {
 	err := slurm.Retry(func() error { return l.client.SignalSteps(address, sig) })
 	if err == nil && sig == wire.Quit {
@@ -192,46 +202,49 @@ func (l *loop) orderSteps(address string, sig syscall.Signal) error {
 }
 
 // unknownAction is a bug, after which the guard can no longer be trusted with the job.
-func unknownAction(a lifecycle.Action) string { return fmt.Sprintf("it cannot carry out %T", a) }
+func unknownAction(a action.Action) string { return fmt.Sprintf("it cannot carry out %T", a) }
 
 func (l *loop) post(f func()) { l.posts <- f }
 
 // spawn runs work off the loop.
-func (l *loop) spawn(work func()) {
-	go func() {
+func (l *loop) spawn(work func()) { go l.netted(work)() }
+
+// netted makes work safe to run off the loop, which is where a panic in it is dealt with.
+func (l *loop) netted(work func()) func() {
+	return func() {
 		defer func() {
 			if fault := recover(); fault != nil {
 				l.post(func() { panic(fault) })
 			}
 		}()
 		work()
-	}()
+	}
 }
 
 // await runs work off the loop, and emits its result.
-func (l *loop) await(work func() lifecycle.Event) {
+func (l *loop) await(work func() event.Event) {
 	l.spawn(func() {
 		e := work()
 		l.post(func() { l.emit(e) })
 	})
 }
 
-func (l *loop) setTimer(a lifecycle.SetTimer) {
-	if old := l.timers[a.Timer]; old != nil {
+func (l *loop) setTimer(a action.SetTimer) {
+	if old, ok := l.timers[a.Timer]; ok {
 		old.Stop()
 	}
 	var timer *time.Timer
 	timer = time.AfterFunc(a.After, func() {
 		l.post(func() {
 			if l.timers[a.Timer] == timer {
-				l.emit(lifecycle.Rang{Timer: a.Timer})
+				l.emit(event.Rang{Timer: a.Timer})
 			}
 		})
 	})
 	l.timers[a.Timer] = timer
 }
 
-// tickSoon looks at the processes again. The kernel tells us only of our own children.
+// tickSoon reads the processes again. The kernel tells us only of our own children.
 func (l *loop) tickSoon(after time.Duration) {
 	if l.ticker != nil {
 		l.ticker.Reset(after)
@@ -243,8 +256,8 @@ func (l *loop) tickSoon(after time.Duration) {
 func (l *loop) tick() {
 	if !l.failed {
 		l.checkProgress()
-		l.role.look()
-		l.sweep()
+		l.role.poll()
+		l.sweepOn()
 		l.answerGate()
 	}
 }
@@ -257,15 +270,15 @@ func (l *loop) safely(f func()) {
 			return
 		}
 		l.failed, l.queue, l.sweeper, l.holdAnswers = true, nil, nil, false
-		l.journal.say(fmt.Sprintf("the guard has failed, and the job goes on without it: %v", fault))
+		l.journal.say(news.GuardFailed{Fault: fmt.Sprint(fault)})
 		l.safely(func() {
-			l.thaw(lifecycle.Thaw{})
+			l.thaw(action.Thaw{})
 			l.pipes.Release()
 			l.gate.Raise(false)
 			l.answerGate()
 		})
 		if l.child.PID == 0 {
-			l.safely(func() { l.role.perform(lifecycle.Launch{}) })
+			l.safely(func() { l.role.perform(action.Launch{}) })
 		}
 		if l.child.PID == 0 || l.child.Ended {
 			l.exit = &l.child.status
@@ -274,13 +287,13 @@ func (l *loop) safely(f func()) {
 	f()
 }
 
-func (l *loop) passOn(e lifecycle.Event) {
+func (l *loop) passOn(e event.Event) {
 	switch e := e.(type) {
-	case lifecycle.Signalled:
+	case event.Signalled:
 		if !job.IsOwn(e.Signal) {
-			l.forward(lifecycle.Forward{Signal: e.Signal, Group: e.Everyone})
+			l.forward(action.Forward{Signal: e.Signal, Group: e.Everyone})
 		}
-	case lifecycle.Ended:
+	case event.Ended:
 		l.exit = &e.Status
 	}
 }

@@ -5,12 +5,12 @@ import (
 	"strings"
 
 	"xbatch/internal/job"
-	"xbatch/internal/node/lifecycle"
+	"xbatch/internal/record/news"
 )
 
 // memory finds out what the job or step may use here, and how that was asked for.
-func (l *loop) memory() lifecycle.Memory {
-	var m lifecycle.Memory
+func (l *loop) memory() news.Memory {
+	var m news.Memory
 	if l.counter != nil {
 		m.Limit = job.Megabytes(l.counter.Limit())
 	}

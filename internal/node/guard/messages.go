@@ -5,77 +5,92 @@ import (
 	"time"
 
 	"xbatch/internal/node/ipc"
-	"xbatch/internal/node/lifecycle"
+	"xbatch/internal/node/lifecycle/event"
 	"xbatch/internal/node/procfs"
 	"xbatch/internal/node/proctree"
 	"xbatch/internal/node/wire"
+	"xbatch/internal/record"
 )
+
+// steps are the sruns that the batch guard has been told of.
+type steps struct {
+	// bare are those whose tasks have no guard, and exposed those that get a grace time's TERM.
+	bare, exposed []proctree.ID
+	// unlaunched are the pids of those that have given up.
+	unlaunched []int
+}
 
 // serve takes messages from the job's sruns and tasks on this node.
 func (b *batch) serve(socket ipc.Listener) {
 	ipc.Answer(socket, func(m wire.Message) wire.Reply {
-		done := make(chan struct{})
+		reply := make(chan wire.Reply, 1)
 		b.post(func() {
-			defer close(done)
+			defer func() { reply <- wire.Reply{Refusal: b.refusal} }()
+			b.refusal = ""
 			b.receive(m)
 		})
-		<-done
-		return wire.Reply{}
+		return <-reply
 	})
 }
 
 func (b *batch) receive(m wire.Message) {
 	switch {
 	case m.Signal != 0:
-		b.emit(lifecycle.Signalled{Signal: m.Signal})
+		b.emit(event.Signalled{Signal: m.Signal})
 	case m.Checkpoint != "":
-		b.emit(lifecycle.Ordered{Cause: m.Checkpoint})
+		b.emit(event.Ordered{Cause: m.Checkpoint})
 	case m.Usage != nil:
-		b.ending.taskCPU += m.Usage.CPU
-		b.meter.note(m.Usage.PeakMB)
+		b.meter.add(*m.Usage)
 	case m.Step != nil:
 		b.heardOfStep(*m.Step)
+	default:
+		b.noteStopFile(m.StopFile)
+	}
+}
+
+// noteStopFile keeps track of a file even where the record cannot be written.
+func (b *batch) noteStopFile(file *record.StopFile) {
+	if file != nil {
+		b.stopFiles = append(b.stopFiles, record.Event{File: file})
 	}
 }
 
 func (b *batch) heardOfStep(m wire.Step) {
 	switch m.Outcome {
 	case wire.Exposed:
-		b.exposed = append(b.exposed, procfs.StateOf(m.PID).ID)
-		b.emit(lifecycle.StepExposed{})
+		b.steps.exposed = append(b.steps.exposed, procfs.StateOf(m.PID).ID)
+		b.emit(event.StepExposed{})
 		b.tickSoon(0)
 	case wire.Bare:
-		b.ranBare = true
-		if b.counter != nil {
-			if b.bare = append(b.bare, procfs.StateOf(m.PID).ID); len(b.bare) == 1 {
-				b.watchBare(0, b.stderr.Read(), nil)
-			}
-		}
+		b.heardOfBare(procfs.StateOf(m.PID).ID)
 	case wire.Terminated:
-		b.emit(lifecycle.StepTerminated{})
+		b.emit(event.StepTerminated{})
+	case wire.Interrupted:
+		b.emit(event.StepInterrupted{Signal: m.Signal})
 	case wire.Launched:
-		b.emit(lifecycle.StepEnded{Launched: true})
+		b.emit(event.StepEnded{Launched: true})
 	case wire.Refused, wire.Away:
 		// A launch is reported at its end, so any other srun may be at work.
-		b.unlaunched = append(b.unlaunched, m.PID, m.Parent)
-		others := slices.ContainsFunc(proctree.Steps(b.trees()), func(p *proctree.Process) bool {
-			return !slices.Contains(b.unlaunched, p.PID)
-		})
-		if !others {
-			b.unlaunched = nil
-			b.emit(lifecycle.StepEnded{Away: m.Outcome == wire.Away})
+		b.steps.unlaunched = append(b.steps.unlaunched, m.PID, m.Parent)
+		isOther := func(p *proctree.Process) bool { return !slices.Contains(b.steps.unlaunched, p.PID) }
+		if !slices.ContainsFunc(proctree.Steps(b.trees()), isOther) {
+			b.steps.unlaunched = nil
+			b.emit(event.StepEnded{Away: m.Outcome == wire.Away})
 		}
 	}
 }
 
-// look notices the end of exposed steps. A shell at the gate makes it look at once.
-func (b *batch) look() {
-	before := len(b.exposed)
-	b.exposed = slices.DeleteFunc(b.exposed, func(id proctree.ID) bool { return procfs.Lookup(id).Ended })
-	if len(b.exposed) > 0 && b.sweeper == nil && !b.saving.Busy() {
+func hasEnded(id proctree.ID) bool { return procfs.Lookup(id).Ended }
+
+// poll notices the end of exposed steps. A shell at the gate has it do so at once.
+func (b *batch) poll() {
+	before := len(b.steps.exposed)
+	b.steps.exposed = slices.DeleteFunc(b.steps.exposed, hasEnded)
+	left := len(b.steps.exposed)
+	if left > 0 && b.sweeper == nil && !b.courier.IsBusy() {
 		b.tickSoon(time.Second)
 	}
-	if ended := before - len(b.exposed); ended > 0 {
-		b.emit(lifecycle.ExposedEnded{Count: ended})
+	if left < before {
+		b.emit(event.ExposedEnded{Count: before - left})
 	}
 }

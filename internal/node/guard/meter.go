@@ -8,8 +8,7 @@ import (
 	"xbatch/internal/node/ipc"
 	"xbatch/internal/node/procfs"
 	"xbatch/internal/node/wire"
-	"xbatch/internal/record"
-	"xbatch/internal/usage"
+	"xbatch/internal/record/news"
 )
 
 // meter follows the most memory that the job has used on this node. The kernel's own peak counts
@@ -17,6 +16,8 @@ import (
 type meter struct {
 	mutex sync.Mutex
 	peak  int
+	// tasks is the CPU time that tasks have reported.
+	tasks time.Duration
 }
 
 func (m *meter) start() {
@@ -26,15 +27,16 @@ func (m *meter) start() {
 			if !limited {
 				return
 			}
-			m.note(used)
+			m.add(wire.Usage{PeakMB: used})
 		}
 	}()
 }
 
-func (m *meter) note(megabytes int) {
+func (m *meter) add(u wire.Usage) {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
-	m.peak = max(m.peak, megabytes)
+	m.peak = max(m.peak, u.PeakMB)
+	m.tasks += u.CPU
 }
 
 // read returns the CPU time of the guard's children that have ended, and the peak. The largest of
@@ -44,15 +46,17 @@ func (m *meter) read() (cpu time.Duration, peak int) {
 	_ = syscall.Getrusage(syscall.RUSAGE_CHILDREN, &children) // it fails only for a wrong argument
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
-	return time.Duration(children.Utime.Nano() + children.Stime.Nano()), max(m.peak, int(children.Maxrss>>10))
+	cpu = m.tasks + time.Duration(children.Utime.Nano()+children.Stime.Nano())
+	return cpu, max(m.peak, int(children.Maxrss>>10))
 }
 
 // reportUsage tells the batch guard, through the record if that is on another node.
 func (t *task) reportUsage() {
 	cpu, peak := t.meter.read()
-	if t.env.Get("SLURMD_NODENAME") == t.plan.Job.Node {
-		_ = ipc.Send(t.plan.Job.Socket, wire.Message{Usage: &wire.Usage{CPU: cpu, PeakMB: peak}}) // the job may have ended
+	if t.isBesideBatch() {
+		used := wire.Usage{CPU: cpu, PeakMB: peak}
+		_ = ipc.Send(t.plan.Job.Socket, wire.Message{Usage: &used}) // the job may have ended
 	} else {
-		t.journal.offer(record.Event{Kind: record.Peak, Usage: &usage.Usage{PeakMB: peak}})
+		t.journal.offer(news.Peak{MB: peak})
 	}
 }

@@ -1,16 +1,17 @@
 package guard
 
 import (
-	"fmt"
 	"slices"
 	"syscall"
 
+	"xbatch/internal/bounded"
 	"xbatch/internal/node/gate"
 	"xbatch/internal/node/oom"
 	"xbatch/internal/node/partial"
 	"xbatch/internal/node/procfs"
 	"xbatch/internal/node/proctree"
 	"xbatch/internal/record"
+	"xbatch/internal/record/news"
 )
 
 // noteOutput takes a shell's word of where it writes.
@@ -21,12 +22,12 @@ func (l *loop) noteOutput(q *gate.Question) {
 	case gate.OpenedOutput, gate.RestoredOutput:
 		l.outputs.Redirected(q.PID, q.Occasion == gate.OpenedOutput)
 	case gate.Waited:
-		if status := q.Child.Status.Number(); status != 0 {
-			l.outputs.Failed(q.Child.PID, q.PID, status, q.Command == "")
+		if !q.Child.Status.OK() {
+			l.outputs.Failed(q.Child.PID, q.PID, q.Child.Status.Number(), q.Command == "")
 		}
 	}
 	// A builtin cannot be kept from running, as in `echo "$(prog)" >file` or `wait $pid; echo >done`.
-	isTooLate := q.IsStopping || l.triage != nil && l.triage.HasWaited(q.PID) && l.role.stance() == oom.Strict
+	isTooLate := q.IsStopping || l.triage != nil && l.triage.HasWaited(q.PID) && l.machine.Stance() == oom.Strict
 	if isTooLate && q.Occasion == gate.OpenedOutput {
 		l.outputs.Cut(q.PID)
 	}
@@ -53,8 +54,9 @@ func (l *loop) holdSteps() {
 		if script.PID != l.child.PID || script.MayTrapTerm() {
 			continue
 		}
-		commands := slices.DeleteFunc(slices.Clone(script.Children), func(p *proctree.Process) bool { return p.InBackground() && script.HandlesTerm() })
-		if steps := proctree.Steps(commands); len(steps) > 0 {
+		mayBeAwaited := func(p *proctree.Process) bool { return p.InBackground() && script.HandlesTerm() }
+		steps := proctree.Steps(slices.DeleteFunc(slices.Clone(script.Children), mayBeAwaited))
+		if len(steps) > 0 {
 			l.pipes.Hold(trees, steps)
 		}
 	}
@@ -79,18 +81,18 @@ func (l *loop) reportOutputs(mayRunAgain bool) (unrecorded []record.Event) {
 	if l.outputs == nil {
 		return nil
 	}
-	lists, found := l.outputs.Lists(), make(chan []record.Event, 1)
+	lists := l.outputs.Lists()
 	l.outputs = nil
-	go func() {
-		events := lists.MoveSealed()
+	lines, _ := bounded.Call(5*ioTimeout, func() []news.News {
 		if mayRunAgain {
-			events = append(events, lists.Events()...)
+			return append(lists.MoveSealed(), lists.News()...)
 		}
-		found <- events
-	}()
-	for _, e := range receive(found, 5*ioTimeout) {
-		if !receive(l.journal.write(e), ioTimeout) {
-			unrecorded = append(unrecorded, l.journal.stamped(e))
+		return lists.MoveSealed()
+	})
+	for _, line := range lines {
+		isRecorded := l.journal.writeNow(line)
+		if !isRecorded() {
+			unrecorded = append(unrecorded, l.journal.stamped(line.Event()))
 		}
 	}
 	return unrecorded
@@ -103,7 +105,7 @@ func (b *batch) moveAside(events []record.Event, attempt int) {
 	}
 	for _, e := range events { // this attempt's log may be the only one that its user reads
 		if e.Kind == record.Doubtful && e.Attempt == attempt && attempt < b.journal.stamp.Attempt {
-			b.journal.say(fmt.Sprintf("attempt %d: %s", attempt, e.Text))
+			b.journal.say(news.Recalled{Earlier: e})
 		}
 	}
 }

@@ -3,6 +3,8 @@ package guard
 import (
 	"sync"
 	"time"
+
+	"xbatch/internal/bounded"
 )
 
 // queue runs functions one after another, off the loop.
@@ -11,8 +13,8 @@ type queue struct {
 	last  chan struct{}
 }
 
-// add returns a channel that is closed after f, and whether f has nothing to wait for.
-func (q *queue) add(f func()) (done <-chan struct{}, first bool) {
+// add reports whether f has nothing to wait for.
+func (q *queue) add(f func()) (isFirst bool) {
 	q.mutex.Lock()
 	defer q.mutex.Unlock()
 	before, own := q.last, make(chan struct{})
@@ -29,24 +31,15 @@ func (q *queue) add(f func()) (done <-chan struct{}, first bool) {
 		}
 		f()
 	}()
-	return own, before == nil
+	return before == nil
 }
 
-// receive returns what c gives, or the zero value after timeout.
-func receive[T any](c <-chan T, timeout time.Duration) (value T) {
-	select {
-	case value = <-c:
-	case <-time.After(timeout):
+// drain waits for all that has been added, but no longer than limit.
+func (q *queue) drain(limit time.Duration) {
+	q.mutex.Lock()
+	last := q.last
+	q.mutex.Unlock()
+	if last != nil {
+		bounded.Run(limit, func() { <-last })
 	}
-	return value
-}
-
-// briefly waits for work no longer than ioTimeout.
-func briefly(work func()) {
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		work()
-	}()
-	receive(done, ioTimeout)
 }

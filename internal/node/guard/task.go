@@ -5,36 +5,39 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
 
+	"xbatch/internal/bounded"
 	"xbatch/internal/job"
 	"xbatch/internal/linux"
 	"xbatch/internal/node/daemon"
 	"xbatch/internal/node/gate"
 	"xbatch/internal/node/ipc"
 	"xbatch/internal/node/lifecycle"
-	"xbatch/internal/node/oom"
+	"xbatch/internal/node/lifecycle/action"
+	"xbatch/internal/node/lifecycle/event"
 	"xbatch/internal/node/wire"
 	"xbatch/internal/plan"
 	"xbatch/internal/record"
+	"xbatch/internal/record/news"
 	"xbatch/internal/slurm"
-	"xbatch/internal/ui"
 )
+
+// stopFileDelay is the head start of the tasks that can tell the batch guard of a stop file directly.
+const stopFileDelay = 300 * time.Millisecond
 
 // task is the guard around one task of a step.
 type task struct {
 	*loop
-	state  lifecycle.Task
 	argv   []string
 	env    job.Env // the task's
 	node   ipc.Group
 	saying sync.WaitGroup
-	// questions counts those that this task has put to the controller.
-	questions int
-	daemon    *daemon.Streams // nil for an ordinary step
+	// queries counts those that this task has put to the controller.
+	queries int
+	daemon  *daemon.Streams // nil for an ordinary step
 }
 
 func runTask(argv []string, env job.Env) job.Status {
@@ -61,14 +64,31 @@ func runTask(argv []string, env job.Env) job.Status {
 		t.job.Address = p.Job.Address
 	}
 	t.journal.open(p, t.job.Address, t.env)
-	t.journal.stamp.Task = &record.Task{Step: t.env.Get("SLURM_STEP_ID"), Node: t.env.Get("SLURMD_NODENAME"), Rank: t.number("SLURM_PROCID")}
-	where := lifecycle.Where{Node: t.env.Get("SLURMD_NODENAME"), Rank: t.number("SLURM_PROCID"), First: t.env.Get("SLURM_LOCALID") == "0"}
+	where := lifecycle.Where{Node: t.env.Get("SLURMD_NODENAME"), Rank: t.number("SLURM_PROCID")}
+	where.First = t.env.Get("SLURM_LOCALID") == "0"
+	t.journal.stamp.Task = &record.Task{Step: t.env.Get("SLURM_STEP_ID"), Node: where.Node, Rank: where.Rank}
 	t.node.Name = fmt.Sprintf("xbatch-%d/%s/%.40s", os.Getuid(), t.job.Address, where.Node)
-	if p.Summary && p.Supervised() && where.First && where.Node != p.Job.Node {
-		t.meter.start()
+	t.courier.Tell = t.tellOfStopFile
+	if p.Supervised() && !t.isBesideBatch() {
+		t.courier.Delay = stopFileDelay
+		if p.Summary && where.First {
+			t.meter.start()
+		}
 	}
-	t.state = lifecycle.NewTask(p, where, t.memory())
-	return t.run(t)
+	return t.run(t, lifecycle.ForTask(p, where, t.memory()))
+}
+
+// isBesideBatch reports whether the task can reach a batch guard through its socket.
+func (t *task) isBesideBatch() bool {
+	return t.plan.Supervised() && t.env.Get("SLURMD_NODENAME") == t.plan.Job.Node
+}
+
+// tellOfStopFile lets the batch guard remove the file if this task is killed, even without a record.
+func (t *task) tellOfStopFile(n news.News) {
+	t.loop.tellOfStopFile(n)
+	if made, ok := n.(news.StopFileMade); ok && t.isBesideBatch() {
+		_ = ipc.Send(t.plan.Job.Socket, wire.Message{StopFile: &made.File}) // the job may have ended
+	}
 }
 
 // taskEnv takes back what we changed for srun.
@@ -85,37 +105,27 @@ func taskEnv(env job.Env, step plan.Step) job.Env {
 	return env
 }
 
-func (t *task) step(e lifecycle.Event) (actions []lifecycle.Action) {
-	t.state, actions = t.state.Step(time.Now(), e)
-	t.raiseGate(t.state.GateRaised())
-	return actions
+func (t *task) signalled(sig syscall.Signal) event.Signalled {
+	return event.Signalled{Signal: sig}
 }
 
-func (t *task) verdict(lifecycle.Asker) lifecycle.Verdict { return t.state.Verdict() }
-
-func (t *task) stance() oom.Stance { return t.state.Stance() }
-
-func (t *task) signalled(sig syscall.Signal) lifecycle.Signalled {
-	return lifecycle.Signalled{Signal: sig}
-}
-
-func (t *task) perform(action lifecycle.Action) {
-	switch a := action.(type) {
-	case lifecycle.Launch:
+func (t *task) perform(a action.Action) {
+	switch a := a.(type) {
+	case action.Launch:
 		t.launch()
-	case lifecycle.Say:
+	case action.Say:
 		t.say(a)
-	case lifecycle.Note:
-		t.journal.offer(a.Event)
-	case lifecycle.Ask:
-		t.questions++
-		number := t.questions
-		t.await(func() lifecycle.Event { return t.ask(number) })
-	case lifecycle.Report:
-		t.await(func() lifecycle.Event { return t.report(a) })
-	case lifecycle.Probe:
-		t.await(func() lifecycle.Event { return lifecycle.Probed{Err: daemon.Probe(t.plan.Settings, t.env)} })
-	case lifecycle.Release:
+	case action.Note:
+		t.journal.offer(a.News)
+	case action.Query:
+		t.queries++
+		topic, since := "status-"+strconv.Itoa(t.queries), time.Now()
+		t.await(func() event.Event { return t.query(topic, since) })
+	case action.Report:
+		t.await(func() event.Event { return t.report(a) })
+	case action.Probe:
+		t.await(func() event.Event { return event.Probed{Err: daemon.Probe(t.plan.Settings, t.env)} })
+	case action.Release:
 		t.daemon.Release(a.Status)
 	default:
 		panic(unknownAction(a))
@@ -128,7 +138,7 @@ func (t *task) launch() {
 		t.daemon = daemon.NewStreams(t.plan.Step, t.env, t.spawn)
 		t.child.Daemon, t.journal.print = true, t.daemon.Log
 		defer t.daemon.CloseEnds()
-		files, err = t.daemon.Open(func() { t.post(func() { t.emit(lifecycle.Dismissed{}) }) })
+		files, err = t.daemon.Open(func() { t.post(func() { t.emit(event.Dismissed{}) }) })
 	}
 	if err == nil {
 		err = t.start(t.argv[0], t.argv, t.env, files)
@@ -162,12 +172,13 @@ func (t *task) number(variable string) int {
 // recordingNodes is how many nodes of a step record what all of them say. The record is one file.
 const recordingNodes = 4
 
-func (t *task) say(a lifecycle.Say) {
+func (t *task) say(a action.Say) {
 	write := func() string {
-		if a.Event.Kind == record.OutOfMemory || a.Topic == "" || t.number("SLURM_NODEID") < recordingNodes {
-			t.journal.write(a.Event)
+		_, isKill := a.News.(news.OutOfMemory)
+		if isKill || a.Topic == "" || t.number("SLURM_NODEID") < recordingNodes {
+			t.journal.write(a.News)
 		} else {
-			t.journal.say(ui.OneLine(a.Event.Text))
+			t.journal.say(a.News)
 		}
 		return ""
 	}
@@ -182,20 +193,37 @@ func (t *task) say(a lifecycle.Say) {
 	})
 }
 
-// ask makes one request for all tasks of the job on this node. They get the same signals, so they
-// ask alike. The number keeps the answer about one TERM from serving for the next.
-func (t *task) ask(number int) lifecycle.Event {
-	answer := ipc.Share(&t.node, "status-"+strconv.Itoa(number), 2*job.AskTimeout, func() string {
-		answer, _ := t.client.Query(t.job.Address) // no answer does not parse
-		// A heterogeneous job has many rows, and a message has a size.
-		return answer[:min(len(answer), 8000)]
-	})
-	status, err := slurm.ParseStatus(strings.TrimSpace(answer))
-	return lifecycle.Answered{Info: status, Err: err}
+// sharedAnswer is the controller's, as one task passes it to the others of its node.
+type sharedAnswer struct {
+	Info  *job.Info // nil if there was none
+	Step  string
+	Asked time.Time
+}
+
+// query makes one request for all tasks of the job on this node, where that can serve them. Those of a
+// step get the same signals, so the topic keeps the answer about one TERM from serving for the next.
+// Another step's answer must be final, or newer than what has raised the question.
+func (t *task) query(topic string, since time.Time) event.Answered {
+	step := t.env.Get("SLURM_STEP_ID")
+	request := func() sharedAnswer {
+		answer := sharedAnswer{Step: step, Asked: time.Now()}
+		if info, err := t.client.Status(t.job.Address); err == nil {
+			answer.Info = &info
+		}
+		return answer
+	}
+	answer := ipc.Share(&t.node, topic, 2*job.AskTimeout, request)
+	if answer.Step != step && answer.Info != nil && answer.Info.Running && answer.Asked.Before(since) {
+		answer = ipc.Share(&t.node, t.topic(topic), 2*job.AskTimeout, request)
+	}
+	if answer.Info == nil {
+		return event.Answered{Err: job.ErrAway}
+	}
+	return event.Answered{Info: *answer.Info}
 }
 
 // report makes one report for all tasks of the step on this node.
-func (t *task) report(a lifecycle.Report) lifecycle.Reported {
+func (t *task) report(a action.Report) event.Reported {
 	if a.Signal == wire.StepFailed { // the batch guard will look in the record
 		t.journal.flush()
 	}
@@ -207,7 +235,7 @@ func (t *task) report(a lifecycle.Report) lifecycle.Reported {
 		}
 		return told
 	})
-	return lifecycle.Reported{Signal: a.Signal, Lost: !told}
+	return event.Reported{Signal: a.Signal, Lost: !told}
 }
 
 // tell reports whether sig is on its way to the batch guard, directly if that is on this node.
@@ -215,27 +243,27 @@ func (t *task) tell(sig syscall.Signal) bool {
 	if !t.plan.Supervised() {
 		return false
 	}
-	if t.env.Get("SLURMD_NODENAME") == t.plan.Job.Node && ipc.Send(t.plan.Job.Socket, wire.Message{Signal: sig}) == nil {
+	if t.isBesideBatch() && ipc.Send(t.plan.Job.Socket, wire.Message{Signal: sig}) == nil {
 		return true
 	}
 	return slurm.Retry(func() error { return t.client.SignalBatch(t.job.Address, sig) }) == nil
 }
 
 // endStep ends this task's step on every node, if the report is one that does. Nothing is left to try after it.
-func (t *task) endStep(a lifecycle.Report) {
+func (t *task) endStep(a action.Report) {
 	step := t.job.Address + "." + t.env.Get("SLURM_STEP_ID")
 	switch {
 	case a.EndsStep || a.Signal == wire.StepOOM:
 		_ = t.orderSteps(step, wire.Abort)
 	case a.Signal == wire.StepFailed:
-		time.Sleep(time.Second) // Halt would kill a launcher that is still starting, whose status would hide ours
+		time.Sleep(time.Second) // Quit would kill a launcher that is still starting, whose status would hide ours
 		_ = t.orderSteps(step, wire.Quit)
 	}
 }
 
 func (t *task) conclude() { t.reportOutputs(true) }
 
-func (t *task) look() {}
+func (t *task) poll() {}
 
 func (t *task) close() {
 	if t.plan.Summary && t.plan.Supervised() {
@@ -244,7 +272,7 @@ func (t *task) close() {
 	if t.daemon != nil {
 		t.daemon.Drain()
 	}
-	briefly(func() {
+	bounded.Run(ioTimeout, func() {
 		t.saying.Wait()
 		t.node.Wait()
 	})

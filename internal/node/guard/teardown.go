@@ -8,6 +8,9 @@ import (
 	"xbatch/internal/job"
 	"xbatch/internal/node/gate"
 	"xbatch/internal/node/lifecycle"
+	"xbatch/internal/node/lifecycle/action"
+	"xbatch/internal/node/lifecycle/event"
+	"xbatch/internal/node/lifecycle/sweep"
 	"xbatch/internal/node/procfs"
 	"xbatch/internal/node/proctree"
 	"xbatch/internal/node/wire"
@@ -30,26 +33,28 @@ func (ps processes) Read(pids []int) []*proctree.Process {
 // trees reads all that runs below the guard.
 func (l *loop) trees() []*proctree.Process { return processes{l.gate}.Trees() }
 
-func (l *loop) tearDown(a lifecycle.Teardown) {
+func (l *loop) tearDown(a action.Teardown) {
 	trees := l.trees()
-	sweeper, orders := lifecycle.NewTeardown(time.Now(), a, l.sweeper, l.plan.Settings, l.child.Child, trees)
-	if l.sweeper = sweeper; l.triage != nil {
+	below := sweep.Job{Child: l.child.Child, Trees: trees}
+	sweeper, orders := sweep.NewTeardown(time.Now(), a, l.sweeper, l.plan.Settings, below)
+	l.sweeper = sweeper
+	if l.triage != nil {
 		l.triage.Hurry()
 	}
 	l.cutOutputs(proctree.Steps(trees)) // those end whatever the script does
 	l.carryOut(orders)
-	l.thaw(lifecycle.Thaw{})
+	l.thaw(action.Thaw{})
 	l.tickSoon(0)
 }
 
-func (l *loop) clear(a lifecycle.Clear) {
-	sweeper, orders := lifecycle.NewClear(time.Now(), a, procfs.Read(procfs.Own()))
+func (l *loop) clear(a action.Clear) {
+	sweeper, orders := sweep.NewClear(time.Now(), a, procfs.Read(procfs.Own()))
 	l.sweeper = sweeper
 	l.carryOut(orders)
-	l.sweep()
+	l.sweepOn()
 }
 
-func (l *loop) sweep() {
+func (l *loop) sweepOn() {
 	if l.sweeper == nil {
 		return
 	}
@@ -57,13 +62,14 @@ func (l *loop) sweep() {
 		l.pipes.Tend(l.trees(), l.plan.Settings)
 	}
 	orders, progress := l.sweeper.Sweep(time.Now(), l.child.Child, processes{l.gate})
-	switch alive := l.carryOut(orders); {
-	case progress == lifecycle.ShellsStay:
+	alive := l.carryOut(orders)
+	switch {
+	case progress == sweep.ShellsStay:
 		l.tearDown(l.sweeper.Escalation())
-	case progress == lifecycle.KillIsNear:
+	case progress == sweep.KillIsNear:
 		l.expectKill()
 		l.tickSoon(sweepInterval)
-	case progress == lifecycle.Swept || l.sweeper.Killed(time.Now(), alive):
+	case progress == sweep.Swept || l.sweeper.Killed(time.Now(), alive):
 		l.cleared(l.sweeper.Cleared(alive))
 	default:
 		l.tickSoon(sweepInterval)
@@ -73,24 +79,26 @@ func (l *loop) sweep() {
 // expectKill says now what the guard would have said at its end, since Slurm will kill it too.
 func (l *loop) expectKill() {
 	trees := l.trees()
-	if stragglers := lifecycle.Stragglers(trees); len(stragglers) > 0 {
-		l.emit(lifecycle.Overdue{Stragglers: stragglers})
+	stragglers := sweep.Stragglers(trees)
+	if len(stragglers) > 0 {
+		l.emit(event.Overdue{Stragglers: stragglers})
 	}
 	l.cutOutputs(proctree.All(trees...))
 	l.conclude()
 }
 
 // carryOut sends the signals, and returns the processes that it has sent KILL.
-func (l *loop) carryOut(orders lifecycle.Orders) (killed []*proctree.Process) {
+func (l *loop) carryOut(orders sweep.Orders) (killed []*proctree.Process) {
 	l.prepareEnd(orders.Cut)
 	if orders.Halt != nil {
-		verdict := l.role.verdict(lifecycle.Asker{IsScript: true})
+		verdict := l.machine.Verdict(lifecycle.Shell{IsScript: true})
 		l.child.halted = verdict.Status == 0
 		l.gate.Halt(*orders.Halt, cmp.Or(verdict.Status, wire.ExitTerminated))
 	}
 	l.terminate(orders.Term)
 	for state := range procfs.Walk(orders.Kill) { // a parent goes first, so that it cannot fork any more
-		if p := (&proctree.Process{ID: state.ID, Name: state.Name}); !orders.SpareSteps || !p.IsOurs() {
+		p := &proctree.Process{ID: state.ID, Name: state.Name}
+		if !orders.SpareSteps || !p.IsOurs() {
 			procfs.Signal(p.ID, syscall.SIGKILL)
 			killed = append(killed, p)
 		}
@@ -98,10 +106,10 @@ func (l *loop) carryOut(orders lifecycle.Orders) (killed []*proctree.Process) {
 	return killed
 }
 
-func (l *loop) cleared(e lifecycle.Cleared) {
+func (l *loop) cleared(e event.Cleared) {
 	if !l.child.Ended {
 		l.child.Ended, l.child.status = true, job.Status{Signal: syscall.SIGKILL}
-		l.emit(lifecycle.Ended{Status: l.child.status})
+		l.emit(event.Ended{Status: l.child.status})
 	}
 	l.sweeper = nil
 	l.emit(e)

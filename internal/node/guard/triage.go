@@ -5,7 +5,8 @@ import (
 	"time"
 
 	"xbatch/internal/node/gate"
-	"xbatch/internal/node/lifecycle"
+	"xbatch/internal/node/lifecycle/action"
+	"xbatch/internal/node/lifecycle/event"
 	"xbatch/internal/node/oom"
 	"xbatch/internal/node/procfs"
 	"xbatch/internal/node/proctree"
@@ -21,7 +22,7 @@ func (processes) Script(pid int) string {
 func (processes) Written() uint64 { return procfs.Written(procfs.Own()) }
 
 // beginTriage hands kills to the Triage, which the first of them makes. From then on the gate stays raised.
-func (l *loop) beginTriage(a lifecycle.Triage) {
+func (l *loop) beginTriage(a action.Triage) {
 	if l.triage == nil {
 		l.triage = oom.New(l.plan.Settings, l.plan.Script, l.child.PID, processes{l.gate})
 		l.gate.Raise(true)
@@ -50,22 +51,23 @@ func (l *loop) settle(noticed time.Time) {
 
 func (l *loop) emitFindings(findings []oom.Finding) {
 	for _, finding := range findings {
-		l.emit(lifecycle.Triaged{Fate: finding.Fate})
+		l.emit(event.Triaged{Fate: finding.Fate})
 	}
 }
 
-// judge has the Triage rule on a question, and does all that follows but to answer it.
-func (l *loop) judge(q *gate.Question) oom.Ruling {
+// ruleOn has the Triage rule on a question, and does all that follows but to answer it.
+func (l *loop) ruleOn(q *gate.Question) oom.Ruling {
 	if l.triage == nil {
 		return oom.Ruling{}
 	}
-	ruling := l.triage.Judge(&q.Case, l.role.stance())
+	ruling := l.triage.Judge(&q.Case, l.machine.Stance())
 	if ruling.IsCut {
 		l.outputs.Killed(q.Child.PID, q.PID)
 	}
 	l.terminate(ruling.Readers)
-	if finding := ruling.Finding; finding.Fate != 0 {
-		e := lifecycle.Triaged{Fate: finding.Fate}
+	finding := ruling.Finding
+	if finding.Fate != 0 {
+		e := event.Triaged{Fate: finding.Fate}
 		if finding.AtCommand {
 			e.Place = placeOf(q, finding.IsVictim)
 		}
@@ -96,10 +98,11 @@ func (l *loop) takePulseLater() {
 		time.Sleep(interval)
 		pulse := oom.Pulse{Activity: procfs.Activity(procfs.Own()), CPU: procfs.CPUTime(procfs.Own())}
 		l.post(func() {
-			switch l.takesPulse = l.isAfterKill(); {
+			l.takesPulse = l.isAfterKill()
+			switch {
 			case !l.takesPulse:
 			case l.triage.IsHung(time.Now(), pulse):
-				l.emit(lifecycle.Triaged{Fate: oom.Hung})
+				l.emit(event.Triaged{Fate: oom.Hung})
 			default:
 				l.takePulseLater()
 			}
@@ -115,14 +118,16 @@ func (l *loop) checkOOM() {
 	if count <= l.kills {
 		return
 	}
-	e := lifecycle.OOMKilled{Count: count - l.kills}
+	e := event.OOMKilled{Count: count - l.kills}
 	l.kills = count
 	trees := l.trees()
 	if p := proctree.Supervisor(trees, l.plan.Settings); p != nil {
 		e.Supervisor = p.Name
 	}
 	e.Gated = slices.ContainsFunc(proctree.All(trees...), func(p *proctree.Process) bool { return p.Gated })
-	e.LacksGate = slices.ContainsFunc(trees, func(p *proctree.Process) bool { return p.PID == l.child.PID && p.IsShell() && !p.Gated })
+	e.LacksGate = slices.ContainsFunc(trees, func(p *proctree.Process) bool {
+		return p.PID == l.child.PID && p.IsShell() && !p.Gated
+	})
 	e.IsUnattended = e.LacksGate && !slices.ContainsFunc(proctree.All(trees...), l.mayAttend)
 	l.emit(e)
 }

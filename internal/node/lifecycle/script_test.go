@@ -9,8 +9,11 @@ import (
 	"time"
 
 	"xbatch/internal/job"
+	"xbatch/internal/node/lifecycle/action"
+	. "xbatch/internal/node/lifecycle/event" //nolint:revive // the tables speak in events
 	"xbatch/internal/node/wire"
 	"xbatch/internal/plan"
+	"xbatch/internal/record/news"
 	"xbatch/internal/settings"
 )
 
@@ -35,11 +38,22 @@ var (
 	away      = Answered{Err: job.ErrAway}
 
 	sigterm   = Signalled{Signal: syscall.SIGTERM}
+	usr1      = Signalled{Signal: syscall.SIGUSR1}
 	warning   = Signalled{Signal: wire.Warning}
 	ok        = Ended{}
 	gatedKill = OOMKilled{Gated: true}
-	toldOne   = Delivered{Told: []string{"prog"}}
+	askedOne  = Delivered{Asked: []news.Request{{Name: "prog", Signal: syscall.SIGUSR1}}}
 	oneDone   = Progressed{Ended: 1}
+
+	rangLimit   = Rang{Timer: action.Limit}
+	rangRetry   = Rang{Timer: action.Retry}
+	rangReports = Rang{Timer: action.Reports}
+	rangLocate  = Rang{Timer: action.Locate}
+	rangSurvive = Rang{Timer: action.Survive}
+	rangResend  = Rang{Timer: action.Resend}
+	rangOrder   = Rang{Timer: action.Order}
+	rangCommand = Rang{Timer: action.Command}
+	rangExpiry  = Rang{Timer: action.Expiry}
 )
 
 func exited(code int) Ended { return Ended{Status: job.Status{Code: code}} }
@@ -50,25 +64,33 @@ func planWith(t testing.TB, flags string) plan.Plan {
 		t.Fatal(err)
 	}
 	p := plan.Plan{Settings: settings.Choices{Settings: settings.Default()}.Apply(set...).Settings}
-	p.Site.KillWait, p.Job.Socket, p.Job.OurWarning = 30*time.Second, "socket", p.Acts() && p.OnTimeout != settings.Stop
+	p.Site.KillWait, p.Job.Socket = 30*time.Second, "socket"
+	p.Job.OurWarning = p.Acts() && p.OnTimeout != settings.Stop
 	return p
 }
 
-func play[M interface {
-	Step(time.Time, Event) (M, []Action)
-}](t *testing.T, m M, beats []beat, look func(M) string) {
+// play answers for hooks that the plan does not have, as the guard does at once.
+func play(t *testing.T, m Machine, p plan.Plan, beats []beat) {
 	now := epoch
+	step := func(e Event) []action.Action {
+		actions := m.Step(now, e)
+		switch {
+		case slices.ContainsFunc(actions, isA[action.Prepare]) && p.HealthCommand == "":
+			return append(slices.DeleteFunc(actions, isA[action.Prepare]), m.Step(now, Prepared{})...)
+		case slices.ContainsFunc(actions, isA[action.Review]) && p.DoneCommand == "":
+			return append(slices.DeleteFunc(actions, isA[action.Review]), m.Step(now, Reviewed{})...)
+		}
+		return actions
+	}
 	for i, b := range beats {
 		var got string
 		switch e := b.event.(type) {
 		case time.Duration:
 			now = now.Add(e)
 		case Event:
-			var actions []Action
-			m, actions = m.Step(now, e)
-			got = Spell(actions)
+			got = Spell(step(e))
 		default:
-			got = look(m)
+			got = verdict(m)
 		}
 		if got != b.want {
 			t.Fatalf("beat %d, %T%+[2]v:\n got %s\nwant %s", i, b.event, got, b.want)
@@ -76,51 +98,70 @@ func play[M interface {
 	}
 }
 
+func isA[A action.Action](a action.Action) bool {
+	_, is := a.(A)
+	return is
+}
+
+func verdict(m Machine) string {
+	v := m.Verdict(Shell{IsScript: true})
+	switch {
+	case !m.GateRaised() || v == Verdict{}:
+		return "go"
+	case v.Hold:
+		return "hold"
+	default:
+		return fmt.Sprint(v.Status)
+	}
+}
+
 // Spell puts actions into a few words.
-func Spell(actions []Action) string {
+func Spell(actions []action.Action) string {
 	var words []string
-	for _, action := range actions {
-		if action == (HoldPipes{}) || action == (ReleasePipes{}) { // one goes with each TERM and its answer
+	for _, a := range actions {
+		if isA[action.HoldPipes](a) || isA[action.ReleasePipes](a) { // one goes with each TERM and its answer
 			continue
 		}
-		word := strings.TrimPrefix(fmt.Sprintf("%T", action), "lifecycle.")
+		word := strings.TrimPrefix(fmt.Sprintf("%T", a), "action.")
 		var details []string
 		add := func(when bool, text string) {
 			if when {
 				details = append(details, text)
 			}
 		}
-		switch a := action.(type) {
-		case Say:
-			details = slices.DeleteFunc([]string{string(a.Event.Kind), string(a.Event.Cause)}, func(s string) bool { return s == "" })
-		case Launch:
+		switch a := a.(type) {
+		case action.Say:
+			e := a.News.Event()
+			details = []string{string(e.Kind)}
+			add(e.Cause != "", string(e.Cause))
+		case action.Launch:
 			add(a.Listen, "listen")
-		case Update:
+		case action.Update:
 			details = spellUpdates(a.Updates)
-		case SetTimer:
+		case action.SetTimer:
 			details = []string{string(a.Timer), a.After.String()}
-		case Forward:
+		case action.Forward:
 			details = []string{settings.SignalName(a.Signal)}
 			add(a.Group, "group")
-		case SignalSteps:
+		case action.SignalSteps:
 			details = []string{settings.SignalName(a.Signal)}
-		case Report:
+		case action.Report:
 			details = []string{settings.SignalName(a.Signal)}
 			add(a.EndsStep, "and abort")
-		case Triage:
+		case action.Triage:
 			add(a.StepLost, "step")
-		case Thaw:
+		case action.Thaw:
 			add(a.Stop, "stop")
-		case Teardown:
+		case action.Teardown:
 			details = []string{a.Timeout.String()}
 			add(a.BySlurm, "slurm")
 			add(a.SpareShells, "spare")
 			add(a.DismissDaemons, "daemons")
-			add(a.Reach == TopOnly, "top")
-			add(a.Reach == Everybody, "all")
-		case Exit:
+			add(a.Reach == action.TopOnly, "top")
+			add(a.Reach == action.Everybody, "all")
+		case action.Exit:
 			details = []string{fmt.Sprint(a.Status.Number())}
-		case Release:
+		case action.Release:
 			details = []string{fmt.Sprint(a.Status.Number())}
 		}
 		words = append(words, strings.Join(append([]string{word}, details...), " "))

@@ -4,24 +4,22 @@ import (
 	"syscall"
 
 	"xbatch/internal/job"
+	"xbatch/internal/node/lifecycle/action"
+	"xbatch/internal/node/lifecycle/event"
+	"xbatch/internal/node/lifecycle/sweep"
 	"xbatch/internal/node/wire"
-	"xbatch/internal/record"
+	"xbatch/internal/record/news"
 )
 
 // daemonState is how far the task of a daemon step is with its caller.
-type daemonState string
+type daemonState uint8
 
 const (
-	starting daemonState = "Starting" // until its command has returned, or ready-command succeeds
-	released daemonState = "Released" // the caller has its status
+	starting daemonState = iota // until its command has returned, or ready-command succeeds
+	released                    // the caller has its status
 	// expecting follows a TERM, after which deaths are no news.
-	expecting daemonState = "Expecting"
+	expecting
 )
-
-var daemonStates = machine[daemonState]{
-	{starting, []daemonState{released}},
-	{released, []daemonState{expecting}},
-}
 
 // daemon is the state of a task that holds its step open for the launcher's children.
 type daemon struct {
@@ -32,21 +30,21 @@ type daemon struct {
 
 func (t *Task) isDaemon() bool { return t.plan.Step.Token != "" }
 
-func (t *Task) handleDaemon(e Event) {
+func (t *Task) handleDaemon(e event.Event) {
 	probes := t.plan.ReadyCommand != ""
 	switch e := e.(type) {
-	case Started:
+	case event.Started:
 		t.daemon.alive = true
 		if probes && t.where.First {
-			t.do(Probe{})
+			t.do(action.Probe{})
 		} else if probes {
 			t.release(job.Status{})
 		}
-	case Signalled:
+	case event.Signalled:
 		if e.Signal == syscall.SIGTERM && t.daemon.state == released {
-			daemonStates.move(&t.daemon.state, expecting)
+			t.daemon.state = expecting
 		}
-	case Ended:
+	case event.Ended:
 		t.daemon.alive = e.Leftovers
 		switch {
 		case t.abort != notAborted:
@@ -54,39 +52,40 @@ func (t *Task) handleDaemon(e Event) {
 		case !e.Status.OK() || !probes:
 			t.release(e.Status)
 		case !t.daemon.alive:
-			t.notReady("nothing is left running")
+			t.notReady(news.DaemonNotReady{})
 		}
-	case Died:
+	case event.Died:
 		t.died(e)
-	case Probed:
+	case event.Probed:
 		if e.Err != nil {
-			t.notReady(e.Err.Error())
+			t.notReady(news.DaemonNotReady{Err: e.Err})
 		}
 		t.release(job.Status{})
-	case Dismissed:
+	case event.Dismissed:
 		if t.daemon.state == starting { // the caller has gone
-			daemonStates.move(&t.daemon.state, released)
+			t.daemon.state = released
 		}
 		if !t.isStopping() {
-			t.stop(Teardown{Timeout: patiently.timeout(t.plan)})
+			t.stop(action.Teardown{Timeout: sweep.Full.Timeout(t.plan)})
 		}
 	}
 }
 
-func (t *Task) died(e Died) {
+func (t *Task) died(e event.Died) {
 	t.daemon.alive = !e.Last
 	switch {
 	case e.Last && t.phase == taskEnded && t.daemon.state == starting:
-		t.notReady(e.Name + " ended with " + e.Status.String())
+		t.notReady(news.DaemonNotReady{Name: e.Name, Status: e.Status})
 	case t.daemon.state == released && !t.isStopping() && (e.Last || !e.Status.OK()):
 		// One that exits 0 and leaves others is just how a daemon detaches.
-		t.say(record.Noted, "", "the daemon "+e.Name+" on "+t.where.Node+" ended with "+e.Status.String())
+		t.say(news.DaemonEnded{Name: e.Name, Node: t.node, Status: e.Status})
 	}
 }
 
-func (t *Task) notReady(why string) {
+func (t *Task) notReady(why news.DaemonNotReady) {
 	if t.daemon.state == starting && !t.isStopping() {
-		t.say(record.Noted, "", "the daemon on "+t.where.Node+" did not become ready: "+why)
+		why.Node = t.node
+		t.say(why)
 		t.release(job.Status{Code: wire.ExitNotReady})
 	}
 }
@@ -95,10 +94,10 @@ func (t *Task) release(status job.Status) {
 	if t.daemon.state != starting {
 		return
 	}
-	daemonStates.move(&t.daemon.state, released)
+	t.daemon.state = released
 	t.daemon.outcome = status
-	t.do(Release{status})
+	t.do(action.Release{Status: status})
 	if !status.OK() && !t.isStopping() {
-		t.stop(Teardown{Timeout: briefly.timeout(t.plan)})
+		t.stop(action.Teardown{Timeout: sweep.Short.Timeout(t.plan)})
 	}
 }

@@ -1,54 +1,48 @@
 package lifecycle
 
 import (
-	"fmt"
 	"syscall"
 
+	"xbatch/internal/node/lifecycle/action"
 	"xbatch/internal/node/wire"
 	"xbatch/internal/record"
+	"xbatch/internal/record/news"
 )
 
 // hasFailed reports whether a task that has just ended did so badly, and by itself.
 func (t *Task) hasFailed() bool {
-	status := t.end.Status
+	status := t.status()
 	switch {
-	case status.OK() || t.isDaemon() || t.kills > 0 || t.save.wasTold():
+	case status.OK() || t.isDaemon() || t.kills.count > 0 || is(t.save.state, asked, unreported):
 		return false
-	case status.Code == wire.ExitSaved && t.plan.Checkpoints():
+	case status.Code == wire.ExitSaved && (t.plan.Checkpoints() || t.save.wasAsked()):
+		return false
+	case t.received.Has(syscall.SIGTERM) || t.received.Has(syscall.SIGINT) || t.received.Has(signalOf(status)):
 		return false
 	}
-	// A shell passes the signal that killed its command on as a status.
-	return !t.received.Has(syscall.SIGTERM) && !t.received.Has(syscall.SIGINT) && !t.received.Has(syscall.Signal(status.Number()-128))
+	return t.now.Sub(t.disturbed) >= echoTime
+}
+
+func (t *Task) stopsOnFailure() bool { return t.plan.StopsOnFailure() && !t.plan.Step.AfterKill }
+
+func (t *Task) failure(sequel news.Sequel) news.TaskFailed {
+	return news.TaskFailed{Status: t.status(), Node: t.node, Rank: t.where.Rank, Sequel: sequel}
 }
 
 func (t *Task) checkFailure() {
-	if !t.hasFailed() {
-		return
-	}
-	status := t.end.Status
-	e := record.Event{
-		Kind: record.TaskFailed, Status: status.Number(), Signal: int(status.Signal),
-		Text: "the task has ended with " + status.String() + " on " + t.where.Node,
-	}
-	line := func(consequence string) Say {
-		said := e
-		said.Text = fmt.Sprintf("rank %d has ended with %s on %s; %s", t.where.Rank, status, t.where.Node, consequence)
-		return Say{said, "failure"}
-	}
 	switch {
-	case !t.plan.StopsOnFailure() || t.plan.Step.AfterKill:
-		t.do(Note{e})
+	case !t.hasFailed():
 		return
-	case !t.plan.Acts():
-		e.Would = record.Failure
-		t.do(line(wouldStop))
+	case !t.stopsOnFailure():
+		t.do(action.Note{News: t.failure(news.Untold)})
 		return
 	case t.plan.Supervised():
-		e.Cause = record.Failure
-		t.do(Note{e})
+		failure := t.failure(news.Untold)
+		failure.IsCause = true
+		t.do(action.Note{News: failure})
 	default:
-		t.do(line("the step stops on every node"))
+		t.sayOnce("failure", t.failure(news.StepStops))
 	}
 	t.report(wire.StepFailed)
-	t.abortAs(unconfirmedAbort, record.Failure, status) // srun must not return before the batch guard knows
+	t.abortAs(unconfirmedAbort, record.Failure, t.status()) // srun must not return before the batch guard knows
 }

@@ -2,76 +2,77 @@ package lifecycle
 
 import (
 	"xbatch/internal/job"
+	"xbatch/internal/node/lifecycle/action"
+	"xbatch/internal/node/lifecycle/event"
 	"xbatch/internal/node/oom"
 	"xbatch/internal/node/wire"
 	"xbatch/internal/record"
+	"xbatch/internal/record/news"
 	"xbatch/internal/settings"
 )
 
 // Stance says how Triage is to treat a shell that could go on after a kill.
-func (t Task) Stance() oom.Stance {
+func (t *Task) Stance() oom.Stance {
 	if t.plan.OnOOM == settings.Retry {
 		return oom.Strict
 	}
 	return oom.Lenient
 }
 
-func (t *Task) victim() string { return "a process of this step was killed on " + t.where.Node }
-
-func (t *Task) oomKilled(e OOMKilled) {
+func (t *Task) oomKilled(e event.OOMKilled) {
+	reaction := t.kills.reactionTo(e)
 	switch {
 	case t.abort != notAborted:
-	case t.onlyLogs(e):
-		t.warnOfOOM(e, t.victim(), "oom")
+	case reaction == logsIt:
+		t.kills.onlyLog(e, news.InThisStep, t.kills.passedOver(e))
 	case t.isStopping():
-		t.do(Say{advised(t.memory.oomEvent(t.victim(), "the step was ending anyway")), "oom"})
-	case t.reactionTo(e) == triagesIt:
-		if t.kills == 0 && t.plan.OnOOM == settings.Retry {
+		t.sayOnce("oom", t.kills.line(news.InThisStep, news.StepWasEnding))
+	case reaction == triagesIt:
+		if t.kills.count == 0 && t.plan.OnOOM == settings.Retry {
 			t.report(wire.StepKilled)
 		}
-		t.leaveToTriage(e)
+		t.kills.leaveToTriage(e)
 	default:
-		line := advised(t.memory.oomEvent(t.victim(), "the step stops on every node"))
-		line.Cause = record.Memory
-		t.do(Say{line, "oom"})
+		line := t.kills.line(news.InThisStep, news.StepStops)
+		line.IsCause = true
+		t.sayOnce("oom", line)
 		t.report(wire.StepOOM)
 		t.abortForKill()
 	}
 }
 
-func (t *Task) triaged(e Triaged) {
+func (t *Task) triaged(e event.Triaged) {
 	switch {
 	case t.abort != notAborted:
 	case e.Fate.EndsAll():
-		t.loseStep(e.victim() + " on " + t.where.Node)
+		t.loseStep(t.kills.triagedLine(e))
 	default:
-		t.logKill(t.memory.oomEvent(e.victim()+" on "+t.where.Node, t.wordFate(e.Fate)), "oom")
+		t.kills.log("oom", t.kills.triagedLine(e))
 	}
 }
 
 // checkKill deals with a task that has ended after a kill. Its peers would wait for it for ever.
 func (t *Task) checkKill() {
+	line := t.kills.line(news.InThisStep, news.LeftToCopy)
 	switch {
 	case !t.end.Killed || t.end.Status.OK():
 	case t.plan.Script.CopiesFromScratch && t.Stance() == oom.Lenient:
-		t.logKill(t.memory.oomEvent(t.victim(), t.wordFate(oom.InScratch)), "lost")
+		t.kills.log("lost", line)
 		t.report(wire.StepLost)
 	default:
-		t.loseStep(t.victim())
+		t.loseStep(line)
 	}
 }
 
 // loseStep ends this step alone. The batch guard decides what that means for the job.
-func (t *Task) loseStep(what string) {
+func (t *Task) loseStep(line news.OutOfMemory) {
 	if t.isStopping() {
 		return
 	}
-	line := advised(t.memory.oomEvent(what, "the step stops on every node"))
-	if !t.plan.Supervised() {
-		line.Cause = record.Memory
-	}
+	line.Sequel, line.IsCause = news.StepStops, !t.plan.Supervised()
+	t.sayOnce("lost", line)
 	t.reports++
-	t.do(Say{line, "lost"}, Report{Signal: wire.StepLost, EndsStep: true})
+	t.do(action.Report{Signal: wire.StepLost, EndsStep: true})
 	t.abortForKill()
 }
 

@@ -5,7 +5,8 @@ import (
 	"time"
 
 	"xbatch/internal/job"
-	"xbatch/internal/record"
+	"xbatch/internal/node/lifecycle/action"
+	"xbatch/internal/node/lifecycle/event"
 	"xbatch/internal/settings"
 )
 
@@ -14,27 +15,20 @@ const surviveTime = 200 * time.Millisecond
 
 // termState follows a TERM until its meaning is known. It may be the final one, the start of a
 // grace time, or the user's own.
-type termState string
+type termState uint8
 
 const (
-	noTerm  termState = "None"
-	passed  termState = "Passed" // the task has had it, and may yet die of it
-	asking  termState = "Asking"
-	backoff termState = "Backoff" // the controller gave no answer
+	noTerm termState = iota
+	passed           // the task has had it, and may yet die of it
+	querying
+	backoff // the controller gave no answer
 )
-
-var termStates = machine[termState]{
-	{noTerm, []termState{passed, asking}},
-	{passed, []termState{asking}},
-	{asking, []termState{noTerm, backoff}},
-	{backoff, []termState{asking}},
-}
 
 type term struct {
 	state termState
 	since time.Time
-	reach Reach
-	// repeated means that another came after the question, and needs an answer of its own.
+	reach action.Reach
+	// repeated means that another came after the query, and needs an answer of its own.
 	repeated bool
 	// tried is when the last request to save before it found no program, if one did.
 	tried time.Time
@@ -65,39 +59,41 @@ func (t *Task) terminated() {
 	}
 	switch {
 	case t.plan.Site.SignalsAll:
-		t.term.reach = Everybody
+		t.term.reach = action.Everybody
 	case t.plan.OnPreempt == settings.Stop:
-		t.term.reach = TopOnly
+		t.term.reach = action.TopOnly
 		t.forward(syscall.SIGTERM)
 	default:
-		termStates.move(&t.term.state, asking)
-		t.do(Ask{})
+		t.term.state = querying
+		t.do(action.Query{})
 		return
 	}
-	termStates.move(&t.term.state, passed)
-	t.do(SetTimer{Survive, surviveTime})
+	t.term.state = passed
+	t.setTimer(action.Survive, surviveTime)
 }
 
-func (t *Task) ask() {
+func (t *Task) query() {
 	if t.term.state == passed || t.term.state == backoff && !t.isStopping() {
-		termStates.move(&t.term.state, asking)
-		t.do(Ask{})
+		t.term.state = querying
+		t.do(action.Query{})
 	}
 }
 
-func (t *Task) answered(e Answered) {
+func (t *Task) answered(e event.Answered) {
 	// A controller that preempts is often busy. If this is the end, half the time is still left.
-	if e.Err != nil && t.term.reach == Nobody && !t.isStopping() && t.now.Sub(t.term.since)+time.Second+job.AskTimeout <= t.plan.Site.KillWait/2 {
-		termStates.move(&t.term.state, backoff)
-		t.do(SetTimer{Retry, time.Second})
+	hasTime := t.now.Sub(t.term.since)+time.Second+job.AskTimeout <= t.plan.Site.KillWait/2
+	if e.Err != nil && t.term.reach == action.Nobody && !t.isStopping() && hasTime {
+		t.term.state = backoff
+		t.setTimer(action.Retry, time.Second)
 		return
 	}
-	termStates.move(&t.term.state, noTerm)
-	switch grace := e.Err == nil && inGrace(e.Info); {
+	t.term.state = noTerm
+	grace := e.Err == nil && inGrace(e.Info)
+	switch {
 	case t.isStopping():
 	case e.Err == nil && !e.Info.Running:
 		t.stop(t.slurmsTeardown(t.term.reach))
-	case t.term.reach != Nobody:
+	case t.term.reach != action.Nobody:
 	case grace && t.grace&termPassed != 0: // it is repeated after a lost reply, and would cut a save short
 	case grace && t.holdsBack(e.Info):
 		t.beginGrace(e.Info)
@@ -115,7 +111,9 @@ func (t *Task) answered(e Answered) {
 // holdsBack reports whether a TERM in a grace time is kept from the task. Only Slurm's own is, and
 // that is the first for a step which ran when the grace began.
 func (t *Task) holdsBack(info job.Info) bool {
-	return is(t.save.state, told, unreported) || t.grace&termHeld == 0 && !t.term.isFallback(info) && t.began.Before(info.Preempted.Add(2*time.Second))
+	ranBefore := t.began.Before(info.Preempted.Add(2 * time.Second))
+	isSlurms := t.grace&termHeld == 0 && !t.term.isFallback(info) && ranBefore
+	return isSlurms || is(t.save.state, asked, unreported)
 }
 
 func (t *Task) beginGrace(info job.Info) {
@@ -123,10 +121,10 @@ func (t *Task) beginGrace(info job.Info) {
 	t.grace |= termHeld
 	switch {
 	case t.plan.OnPreempt == settings.Continue && first:
-		t.do(Say{record.Event{Kind: record.Preempted, Text: graceLeft(info, t.now) + "; the step runs on through it on " + t.where.Node}, "grace"})
+		t.sayOnce("grace", t.preempted(info))
 	case t.plan.OnPreempt == settings.Checkpoint && t.plan.Supervised():
 		// The batch guard gives the order, once it has raised the script's gate.
-		t.do(SetTimer{Order, reportTime})
+		t.setTimer(action.Order, receiptTime)
 	case t.plan.OnPreempt == settings.Checkpoint:
 		t.deliver()
 	}

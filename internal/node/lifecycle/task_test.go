@@ -2,24 +2,24 @@ package lifecycle
 
 import (
 	"errors"
-	"syscall"
 	"testing"
 	"time"
 
 	"xbatch/internal/job"
+	. "xbatch/internal/node/lifecycle/event" //nolint:revive // the tables speak in events
 	"xbatch/internal/node/oom"
 	"xbatch/internal/node/wire"
 	"xbatch/internal/plan"
+	"xbatch/internal/record/news"
 )
 
 func TestTask(t *testing.T) {
 	var (
 		start      = beat{Started{}, "Launch"}
-		usr1       = Signalled{Signal: syscall.SIGUSR1}
 		lost       = Ended{Status: job.Status{Code: 1}, Killed: true}
 		detached   = Ended{Leftovers: true}
-		delivery   = beat{toldOne, "Report 62, Say checkpoint, SetTimer expiry 2m15s"}
-		lostReport = beat{Reported{wire.StepTold, true}, "Say note, SetTimer resend 5s"}
+		delivery   = beat{askedOne, "Report 62, SetTimer expiry 2m15s, Say checkpoint"}
+		lostReport = beat{Reported{Signal: wire.StepTold, Lost: true}, "Say note, SetTimer resend 5s"}
 		alone      = func(p *plan.Plan) { p.Job = plan.Job{} }
 		daemon     = func(p *plan.Plan) { p.Step.Token = "token" }
 	)
@@ -41,76 +41,88 @@ func TestTask(t *testing.T) {
 		{"or an order that has", "--on-failure=abort", func(p *plan.Plan) { alone(p); p.Site.SignalsAll = true }, []beat{
 			start, {Ended{Status: job.Status{Signal: wire.Quit}}, "Teardown 28s"}, {Cleared{}, "Exit 0"},
 		}},
+		{"nor what a task makes of a signal", "--on-failure=abort", nil, []beat{start, {usr1, "Forward USR1"}, {exited(1), "Exit 1"}}},
+		{"unless that was long ago", "--on-failure=abort", nil, []beat{start, {usr1, "Forward USR1"}, {time.Hour, ""}, {exited(1), "Note, Report 63, Teardown 28s"}}},
+		{"a task that has outlived a request to save can fail", "--on-failure=abort --on-timeout=requeue", nil, []beat{
+			start, {warning, "Deliver"}, delivery, {Reported{}, ""}, {rangExpiry, ""},
+			{Progressed{Ended: 1, Worst: job.Status{Code: 3}}, "Thaw stop"}, {exited(143), "Note, Report 63, Teardown 28s"},
+		}},
+		{"an observer only says what would follow", "--guard=observe --on-failure=abort", nil, []beat{
+			start, {warning, "Forward WINCH"}, {exited(3), "Say task-failure, Exit 3"},
+		}},
+		{"but obeys a batch guard that acts", "--guard=observe", nil, []beat{
+			start, {OOMKilled{}, "Say oom"}, {Signalled{Signal: wire.Abort}, "Teardown 3s"}, {ok, ""}, {Cleared{}, "Exit 137"},
+		}},
 		{"nor is a kill", "--on-failure=abort --on-oom=warn", nil, []beat{start, {OOMKilled{}, "Say oom"}, {exited(137), "Exit 137"}}},
 		{"one that dies of TERM costs no request", "", nil, []beat{start, {sigterm, "Forward TERM, SetTimer survive 200ms"}, {exited(143), "Exit 143"}}},
 		{"the final TERM", "", nil, []beat{
-			start, {sigterm, "Forward TERM, SetTimer survive 200ms"}, {sigterm, ""}, {Rang{Survive}, "Ask"}, {cancelled, "Teardown 28s slurm top"},
+			start, {sigterm, "Forward TERM, SetTimer survive 200ms"}, {sigterm, ""}, {rangSurvive, "Query"}, {cancelled, "Teardown 28s slurm top"},
 			{sigterm, ""}, {exited(137), ""}, {Cleared{Killed: []string{"x"}}, "Say note, Exit 137"},
 		}},
 		{"a shell dies of it before its program", "", nil, []beat{
-			start, {sigterm, "Forward TERM, SetTimer survive 200ms"}, {detached, "Ask"}, {cancelled, "Teardown 28s slurm top"},
+			start, {sigterm, "Forward TERM, SetTimer survive 200ms"}, {detached, "Query"}, {cancelled, "Teardown 28s slurm top"},
 		}},
 		{"a grace TERM starts no clock", "", nil, []beat{
-			start, {sigterm, "Forward TERM, SetTimer survive 200ms"}, {Rang{Survive}, "Ask"}, {preempted, ""}, {sigterm, "Forward TERM, SetTimer survive 200ms"},
+			start, {sigterm, "Forward TERM, SetTimer survive 200ms"}, {rangSurvive, "Query"}, {preempted, ""}, {sigterm, "Forward TERM, SetTimer survive 200ms"},
 		}},
 		{"a second TERM during the question is not lost", "", nil, []beat{
-			start, {sigterm, "Forward TERM, SetTimer survive 200ms"}, {Rang{Survive}, "Ask"}, {sigterm, ""}, {runs, "Forward TERM, SetTimer survive 200ms"},
+			start, {sigterm, "Forward TERM, SetTimer survive 200ms"}, {rangSurvive, "Query"}, {sigterm, ""}, {runs, "Forward TERM, SetTimer survive 200ms"},
 		}},
 		{"where Slurm signals everyone", "--on-preempt=continue", func(p *plan.Plan) { p.Site.SignalsAll = true }, []beat{
-			start, {usr1, ""}, {sigterm, "SetTimer survive 200ms"}, {Rang{Survive}, "Ask"}, {requeued, "Teardown 28s slurm all"},
+			start, {usr1, ""}, {sigterm, "SetTimer survive 200ms"}, {rangSurvive, "Query"}, {requeued, "Teardown 28s slurm all"},
 		}},
 		{"continue holds only Slurm's TERM", "--on-preempt=continue", nil, []beat{
-			start, {sigterm, "Ask"}, {runs, "Forward TERM"}, {sigterm, "Ask"}, {preempted, "Say preempt"},
-			{sigterm, "Ask"}, {preempted, "Forward TERM"}, {sigterm, "Ask"}, {requeued, "Teardown 28s slurm"},
+			start, {sigterm, "Query"}, {runs, "Forward TERM"}, {sigterm, "Query"}, {preempted, "Say preempt"},
+			{sigterm, "Query"}, {preempted, "Forward TERM"}, {sigterm, "Query"}, {requeued, "Teardown 28s slurm"},
 		}},
 		{"also after a warning that reached nobody", "--on-preempt=continue --on-timeout=requeue", nil, []beat{
-			start, {warning, "Deliver"}, {Delivered{}, ""}, {sigterm, "Ask"}, {preempted, "Say preempt"},
+			start, {warning, "Deliver"}, {Delivered{}, ""}, {sigterm, "Query"}, {preempted, "Say preempt"},
 		}},
 		{"a step that began in the grace time has had no TERM of Slurm's", "--on-preempt=continue", nil, []beat{
-			{10 * time.Second, ""}, start, {sigterm, "Ask"}, {preempted, "Forward TERM"},
+			{10 * time.Second, ""}, start, {sigterm, "Query"}, {preempted, "Forward TERM"},
 		}},
 		{"a late answer still holds TERM back", "--on-preempt=continue", nil, []beat{
-			start, {sigterm, "Ask"}, {away, "SetTimer retry 1s"}, {Rang{Retry}, "Ask"}, {preempted, "Say preempt"},
+			start, {sigterm, "Query"}, {away, "SetTimer retry 1s"}, {rangRetry, "Query"}, {preempted, "Say preempt"},
 		}},
-		{"without an answer TERM is passed on", "--on-preempt=continue", nil, []beat{start, {sigterm, "Ask"}, {11 * time.Second, ""}, {away, "Forward TERM"}}},
+		{"without an answer TERM is passed on", "--on-preempt=continue", nil, []beat{start, {sigterm, "Query"}, {11 * time.Second, ""}, {away, "Forward TERM"}}},
 		{"checkpoint, below a shell", "--on-preempt=checkpoint", nil, []beat{
-			start, {sigterm, "Ask"}, {preempted, "SetTimer order 5s"}, {warning, "Deliver"}, delivery, {warning, ""}, {usr1, ""}, {Rang{Order}, ""},
-			{sigterm, "Ask"}, {preempted, "SetTimer order 5s"}, {oneDone, "Thaw stop"}, {exited(143), ""}, {Reported{}, "Exit 0"},
+			start, {sigterm, "Query"}, {preempted, "SetTimer order 5s"}, {warning, "Deliver"}, delivery, {warning, ""}, {usr1, ""}, {rangOrder, ""},
+			{sigterm, "Query"}, {preempted, "SetTimer order 5s"}, {oneDone, "Thaw stop"}, {exited(143), ""}, {Reported{}, "Exit 0"},
 		}},
 		{"the batch guard falls back on stop", "--on-preempt=checkpoint", nil, []beat{
-			start, {warning, "Deliver"}, {Delivered{}, ""}, {sigterm, "Ask"}, {preempted, "Forward TERM"},
+			start, {warning, "Deliver"}, {Delivered{}, ""}, {sigterm, "Query"}, {preempted, "Forward TERM"},
 		}},
 		{"that TERM is passed on once", "--on-preempt=checkpoint", nil, []beat{
-			start, {warning, "Deliver"}, {Delivered{}, ""}, {sigterm, "Ask"}, {preempted, "Forward TERM"},
-			{sigterm, "Ask"}, {preempted, ""}, {sigterm, "Ask"}, {requeued, "Teardown 28s slurm"},
+			start, {warning, "Deliver"}, {Delivered{}, ""}, {sigterm, "Query"}, {preempted, "Forward TERM"},
+			{sigterm, "Query"}, {preempted, ""}, {sigterm, "Query"}, {requeued, "Teardown 28s slurm"},
 		}},
 		{"under stop no TERM waits for an answer", "--on-timeout=checkpoint", nil, []beat{
-			start, {sigterm, "Forward TERM, SetTimer survive 200ms"}, {Rang{Survive}, "Ask"}, {preempted, ""}, {sigterm, "Forward TERM, SetTimer survive 200ms"},
+			start, {sigterm, "Forward TERM, SetTimer survive 200ms"}, {rangSurvive, "Query"}, {preempted, ""}, {sigterm, "Forward TERM, SetTimer survive 200ms"},
 		}},
 		{"a save is reported until it is heard", "--on-timeout=requeue", nil, []beat{
 			start, {warning, "Deliver"}, delivery, {oneDone, "Thaw stop"}, {ok, ""}, lostReport,
-			{Rang{Resend}, "Report 62"}, {Reported{wire.StepTold, true}, "SetTimer resend 5s"}, {Rang{Resend}, "Report 62"}, {Reported{Signal: wire.StepTold}, "Exit 0"},
+			{rangResend, "Report 62"}, {Reported{Signal: wire.StepTold, Lost: true}, "SetTimer resend 5s"}, {rangResend, "Report 62"}, {Reported{Signal: wire.StepTold}, "Exit 0"},
 		}},
 		{"or until the job ends", "--on-timeout=requeue", nil, []beat{
 			start, {warning, "Deliver"}, delivery, lostReport, {Signalled{Signal: wire.Abort}, "Teardown 3s"}, {ok, ""}, {Cleared{}, "Exit 137"},
 		}},
 		{"a task whose trap saved has not gone on", "--on-timeout=requeue", nil, []beat{
-			start, {warning, "Deliver"}, {Delivered{Trap: true}, delivery.want}, {ok, ""}, lostReport, {Rang{Expiry}, ""}, {Rang{Resend}, "Report 62"},
+			start, {warning, "Deliver"}, {Delivered{Trap: true}, delivery.want}, {ok, ""}, lostReport, {rangExpiry, ""}, {rangResend, "Report 62"},
 		}},
-		{"the listening step has failed", "--on-preempt=checkpoint", nil, []beat{start, {sigterm, "Ask"}, {preempted, "SetTimer order 5s"}, {Rang{Order}, "Report 60"}}},
-		{"the script's trap was first", "--on-timeout=requeue", nil, []beat{start, {usr1, "Forward USR1"}, {warning, "Report 62"}}},
+		{"the listening step has failed", "--on-preempt=checkpoint", nil, []beat{start, {sigterm, "Query"}, {preempted, "SetTimer order 5s"}, {rangOrder, "Report 60"}}},
+		{"the script's trap was first", "--on-timeout=requeue", nil, []beat{start, {usr1, "Forward USR1"}, {warning, "Report 62, SetTimer expiry 2m15s"}}},
 		{"a warning expires", "--on-timeout=requeue", nil, []beat{
-			start, {warning, "Deliver"}, delivery, {Reported{}, ""}, {Rang{Expiry}, ""}, {warning, "Deliver"},
+			start, {warning, "Deliver"}, delivery, {Reported{}, ""}, {rangExpiry, ""}, {warning, "Deliver"},
 		}},
 		{"but a slow save is still seen", "--on-timeout=requeue", nil, []beat{
-			start, {warning, "Deliver"}, delivery, {Reported{}, ""}, {Rang{Expiry}, ""}, {oneDone, "Thaw stop"},
+			start, {warning, "Deliver"}, delivery, {Reported{}, ""}, {rangExpiry, ""}, {oneDone, "Thaw stop"},
 		}},
 		{"Slurm's TERM is held after an earlier warning", "--on-preempt=checkpoint", nil, []beat{
-			start, {warning, "Deliver"}, {Delivered{}, ""}, {time.Minute, ""}, {sigterm, "Ask"},
+			start, {warning, "Deliver"}, {Delivered{}, ""}, {time.Minute, ""}, {sigterm, "Query"},
 			{Answered{Info: job.Info{Running: true, Preempted: at(60)}}, "SetTimer order 5s"},
 		}},
 		{"alone, saved work does not exit 0", "--on-preempt=checkpoint", alone, []beat{
-			start, {sigterm, "Ask"}, {preempted, "Deliver"}, {toldOne, "Say checkpoint, SetTimer expiry 2m15s"}, {oneDone, "Thaw stop"}, {ok, "Exit 85"},
+			start, {sigterm, "Query"}, {preempted, "Deliver"}, {askedOne, "SetTimer expiry 2m15s, Say checkpoint"}, {oneDone, "Thaw stop"}, {ok, "Exit 85"},
 		}},
 		{"a task that outlives a kill", "", nil, []beat{start, {OOMKilled{}, "Triage"}, {Triaged{Fate: oom.Undecided}, "Say oom"}, {ok, "Exit 0"}}},
 		{"says so only under retry, and once", "--on-oom=retry --max-mem=1G", nil, []beat{start, {OOMKilled{}, "Report 58, Triage"}, {OOMKilled{}, "Triage"}}},
@@ -134,7 +146,7 @@ func TestTask(t *testing.T) {
 		{"a launcher fails", "", daemon, []beat{start, {Ended{Status: job.Status{Code: 3}, Leftovers: true}, "Release 3, Teardown 3s"}, {Cleared{}, "Exit 3"}}},
 		{"a daemon becomes ready", "--ready-command=x", daemon, []beat{{Started{}, "Launch, Probe"}, {detached, ""}, {Probed{}, "Release 0"}}},
 		{"a daemon never does", "--ready-command=x", daemon, []beat{
-			{Started{}, "Launch, Probe"}, {Probed{errors.New("no")}, "Say note, Release 124, Teardown 3s"}, {exited(143), ""}, {Cleared{}, "Exit 124"},
+			{Started{}, "Launch, Probe"}, {Probed{Err: errors.New("no")}, "Say note, Release 124, Teardown 3s"}, {exited(143), ""}, {Cleared{}, "Exit 124"},
 		}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -142,7 +154,7 @@ func TestTask(t *testing.T) {
 			if c.change != nil {
 				c.change(&p)
 			}
-			play(t, NewTask(p, Where{First: true}, Memory{}), c.beats, nil)
+			play(t, ForTask(p, Where{Node: "n1", First: true}, news.Memory{}), p, c.beats)
 		})
 	}
 }

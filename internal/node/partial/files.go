@@ -2,16 +2,14 @@ package partial
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"xbatch/internal/linux"
 	"xbatch/internal/record"
+	"xbatch/internal/record/news"
 )
 
 // Suffix ends the name of a file that has been moved aside.
@@ -26,35 +24,33 @@ func identify(path string) (record.CutFile, os.FileInfo, bool) {
 	return record.CutFile{Path: path, Inode: linux.Inode(info)}, info, true
 }
 
-// Events reports the files that are there. It waits for the file system.
-func (l Lists) Events() (events []record.Event) {
-	var (
-		files         []record.CutFile
-		cut, doubtful []string
-	)
+// News tells of the files that are there. It waits for the file system.
+func (l Lists) News() (lines []news.News) {
+	var cut news.CutShort
 	for _, path := range l.cut {
 		if file, _, exists := identify(path); exists {
-			files, cut = append(files, file), append(cut, path)
+			cut.Files = append(cut.Files, file)
 		}
 	}
-	if len(cut) > 0 {
-		events = append(events, record.Event{Kind: record.CutShort, Cut: files, Text: "cut short: " + list(cut)})
+	if len(cut.Files) > 0 {
+		lines = append(lines, cut)
 	}
+	var doubtful news.Doubtful
 	for _, path := range slices.Sorted(maps.Keys(l.named)) {
-		if _, info, exists := identify(path); exists && !info.ModTime().Before(l.named[path]) && !slices.Contains(l.cut, path) {
-			doubtful = append(doubtful, path)
+		_, info, exists := identify(path)
+		if exists && !info.ModTime().Before(l.named[path]) && !slices.Contains(l.cut, path) {
+			doubtful.Paths = append(doubtful.Paths, path)
 		}
 	}
-	if len(doubtful) > 0 {
-		text := "written by what was cut short, and may be unfinished: " + list(doubtful)
-		events = append(events, record.Event{Kind: record.Doubtful, Text: text})
+	if len(doubtful.Paths) > 0 {
+		lines = append(lines, doubtful)
 	}
-	return events
+	return lines
 }
 
 // MoveAside renames the files that one attempt's events list as cut short, and reports what it has done.
 // It waits for the file system.
-func MoveAside(events []record.Event, attempt int) []record.Event {
+func MoveAside(events []record.Event, attempt int) []news.News {
 	var paths []string
 	// A file takes the place of its own earlier form, or many attempts could fill a disk.
 	spare := map[string][]uint64{}
@@ -64,7 +60,8 @@ func MoveAside(events []record.Event, attempt int) []record.Event {
 				spare[file.Path] = append(spare[file.Path], file.Inode)
 			}
 			// The same name on another node's own disk is another file.
-			if now, _, _ := identify(file.Path); e.Attempt == attempt && now == file {
+			now, _, _ := identify(file.Path)
+			if e.Attempt == attempt && now == file {
 				paths = append(paths, file.Path)
 			}
 		}
@@ -74,33 +71,23 @@ func MoveAside(events []record.Event, attempt int) []record.Event {
 
 // MoveSealed renames the files to which a checkpoint has given an end of input, whether or not the job comes
 // back. To kill their writers instead would lose what the save counts as done.
-func (l Lists) MoveSealed() []record.Event { return move(l.sealed, nil) }
+func (l Lists) MoveSealed() []news.News { return move(l.sealed, nil) }
 
 // move replaces no file but the spare inodes of each path.
-func move(paths []string, spare map[string][]uint64) (notes []record.Event) {
-	var moved []string
+func move(paths []string, spare map[string][]uint64) (lines []news.News) {
+	moved := news.MovedAside{Suffix: Suffix}
 	for _, path := range paths {
 		target := linux.FreePath(path+Suffix, spare[path]...)
 		err := os.Rename(path, target)
 		switch {
-		case err == nil && target == path+Suffix:
-			moved = append(moved, path)
 		case err == nil:
-			moved = append(moved, fmt.Sprintf("%s (as %s)", path, filepath.Base(target)))
+			moved.Moves = append(moved.Moves, news.Move{From: path, To: target})
 		case !errors.Is(err, fs.ErrNotExist):
-			notes = append(notes, record.Event{Kind: record.Doubtful, Text: "cannot move an unfinished file aside: " + err.Error()})
+			lines = append(lines, news.NotMoved{Err: err})
 		}
 	}
-	if len(moved) > 0 {
-		notes = append(notes, record.Event{Kind: record.Noted, Text: "moved aside, as NAME" + Suffix + ": " + list(moved)})
+	if len(moved.Moves) > 0 {
+		lines = append(lines, moved)
 	}
-	return notes
-}
-
-func list(paths []string) string {
-	const most = 50
-	if len(paths) > most {
-		return strings.Join(paths[:most], ", ") + " and more"
-	}
-	return strings.Join(paths, ", ")
+	return lines
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"xbatch/internal/node/proctree"
+	"xbatch/internal/record"
 )
 
 var epoch = time.Unix(1_000_000, 0)
@@ -70,7 +71,7 @@ func TestOnlyTheSameFileOfTheLastAttemptIsMoved(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	events := Lists{cut: []string{"cut", "missing", "replaced"}}.Events()
+	events := []record.Event{Lists{cut: []string{"cut", "missing", "replaced"}}.News()[0].Event()}
 	events[0].Attempt = 2
 	if err := os.Rename("new", "replaced"); err != nil {
 		t.Fatal(err)

@@ -29,7 +29,7 @@ func Serve(token string, env job.Env) job.Status {
 		env = origin.Env.Without(requestVariable, plan.TaskVariable, plan.LauncherVariable)
 		answer := func(node survey.Node) { err = writeAnswer(os.Stdout, token, node) }
 		if r.Purpose == survey.Save {
-			save(r, p.Settings, env, answer)
+			askBareSteps(r, p.Settings, env, answer)
 		} else {
 			answer(Here(r, p.Settings, env))
 		}

@@ -12,18 +12,20 @@ import (
 	"xbatch/internal/linux"
 	"xbatch/internal/node/ask"
 	"xbatch/internal/node/ipc"
-	"xbatch/internal/node/lifecycle"
+	"xbatch/internal/node/lifecycle/action"
+	"xbatch/internal/node/lifecycle/save"
 	"xbatch/internal/node/procfs"
 	"xbatch/internal/node/proctree"
 	"xbatch/internal/node/wire"
 	"xbatch/internal/record"
+	"xbatch/internal/record/news"
 	"xbatch/internal/settings"
 	"xbatch/internal/survey"
 )
 
-// save does for the steps without a guard what a task's guard does. After its answer it stays until
+// askBareSteps does for the steps without a guard what a task's guard does. After its answer it stays until
 // their programs have ended, since it has shells to thaw and stop files to remove.
-func save(r survey.Request, s settings.Settings, env job.Env, answer func(survey.Node)) {
+func askBareSteps(r survey.Request, s settings.Settings, env job.Env, answer func(survey.Node)) {
 	ending := make(chan os.Signal, 1)
 	signal.Notify(ending, syscall.SIGTERM, syscall.SIGPIPE)
 	j := procfs.FindJob(env)
@@ -33,26 +35,35 @@ func save(r survey.Request, s settings.Settings, env job.Env, answer func(survey
 		}
 	}
 	trees := slices.DeleteFunc(procfs.Read(j.Bare), func(p *proctree.Process) bool { return r.RanksTold && p.IsMPIProxy() })
-	watch, delivery := lifecycle.NewSaveWatch(lifecycle.Deliver{}, nil, s, lifecycle.Child{}, trees)
-	var files ask.Files
-	defer files.Remove()
-	ask.Signal(delivery)
+	lines := make(chan news.News, len(proctree.All(trees...))) // the courier must never wait for us
+	courier := ask.Courier{Tell: func(n news.News) { lines <- n }}
+	defer courier.RemoveFiles()
 	node := survey.Node{Name: env.Get("SLURMD_NODENAME")}
-	node.Events = append(delivery.Event.Events(s, r.Cause, "a task's trap", " on "+node.Name), files.Make(delivery)...)
+	delivered := courier.Deliver(save.Choose(trees, s, 0))
+	asked := news.Asked{Cause: r.Cause, Trap: news.TasksTrap, Signal: s.CheckpointSignal, Node: node.Name}
+	for _, line := range save.Tell(delivered, asked) {
+		node.Events = append(node.Events, line.Event())
+	}
+	for range len(lines) {
+		node.Events = append(node.Events, (<-lines).Event())
+	}
 	answer(node)
-	for len(delivery.Event.Told) > 0 {
+	courier.Thaw(action.Thaw{Stop: len(delivered.Asked) > 0 && awaitSaves(&courier, ending)})
+}
+
+// awaitSaves reports whether all who were asked have ended before the visit had to.
+func awaitSaves(courier *ask.Courier, ending <-chan os.Signal) bool {
+	for {
 		select {
 		case <-ending:
-			ask.Thaw(watch, lifecycle.Thaw{})
-			return
+			return false
 		case <-time.After(100 * time.Millisecond):
 		}
-		if progress, _ := ask.Check(watch); progress.Left == 0 {
-			ask.Thaw(watch, lifecycle.Thaw{Stop: true})
-			return
+		progress, _ := courier.Progress()
+		if progress.Left == 0 {
+			return true
 		}
 	}
-	ask.Thaw(watch, lifecycle.Thaw{})
 }
 
 // order passes xctl checkpoint on. Its event has the cause, or else says why there is no checkpoint.
@@ -65,13 +76,15 @@ func order(cause record.Cause, env job.Env) record.Event {
 	switch {
 	case !guarded:
 		return record.Event{Text: "it does not run under the guard: submit such jobs with xbatch"}
-	case !p.Acts():
-		return record.Event{Text: "its guard only observes: submit such jobs with --x-guard=on"}
 	case p.Install.Format < 2:
 		return record.Event{Text: "its guard is of an earlier release"}
 	}
-	if err := ipc.Send(p.Job.Socket, wire.Message{Checkpoint: cause}); err != nil {
+	reply, err := ipc.Call[wire.Reply](p.Job.Socket, Patience, wire.Message{Checkpoint: cause})
+	if err != nil {
 		return record.Event{Text: "its guard does not answer: " + err.Error()}
+	}
+	if reply.Refusal != "" {
+		return record.Event{Text: reply.Refusal}
 	}
 	return record.Event{Cause: cause}
 }

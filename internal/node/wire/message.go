@@ -15,6 +15,8 @@ type Message struct {
 	Checkpoint record.Cause `json:",omitempty"`
 	Step       *Step        `json:",omitempty"`
 	Usage      *Usage       `json:",omitempty"`
+	// StopFile is one that a task has made, and may be killed before it can remove.
+	StopFile *record.StopFile `json:",omitempty"`
 }
 
 // Reply says that the batch guard has acted on a Message, or else why it has not.
@@ -27,6 +29,8 @@ type Step struct {
 	Outcome Outcome
 	// PID and Parent are those by which the srun may be known. A keeper's parent is the one that the script called.
 	PID, Parent int
+	// Signal is that of Interrupted, if it is known.
+	Signal syscall.Signal `json:",omitempty"`
 }
 
 // Outcome is what can become of an srun.
@@ -41,6 +45,8 @@ const (
 	Bare     Outcome = "bare"    // it runs, and its tasks have no guard
 	// Terminated means that its tasks have died of TERM, and that it still has its pipe open.
 	Terminated Outcome = "terminated"
+	// Interrupted means that it has failed for a signal from outside.
+	Interrupted Outcome = "interrupted"
 )
 
 // Usage is what a task on the batch guard's node has used.

@@ -12,13 +12,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
 	"xbatch/internal/job"
 	"xbatch/internal/linux"
-	"xbatch/internal/node/lifecycle"
+	"xbatch/internal/node/lifecycle/restart"
 	"xbatch/internal/node/wire"
 	"xbatch/internal/plan"
 	"xbatch/internal/record"
@@ -70,7 +69,7 @@ func (r Rehearsal) Run() (bool, error) {
 	}
 	r.interrupts = make(chan os.Signal, 1)
 	signal.Notify(r.interrupts, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
-	var last lifecycle.Output
+	var last restart.Output
 	for number := 1; ; number++ {
 		result, err := r.attempt(number)
 		if err != nil {
@@ -116,6 +115,7 @@ func (r Rehearsal) attempt(number int) (result, error) {
 		compared -= r.After / 5
 	}
 	heard := &transcript{out: r.Out, half: time.Now().Add(compared / 2), end: time.Now().Add(compared)}
+	heard.Began, heard.Ended = time.Now(), heard.end
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = heard, heard, time.Second
 	if err := cmd.Start(); err != nil {
 		return result{}, err
@@ -133,7 +133,7 @@ func (r Rehearsal) attempt(number int) (result, error) {
 		switch {
 		case e.Attempt != number:
 		case e.Asked != nil:
-			res.told = append(res.told, strings.TrimPrefix(e.Text, "sent "))
+			res.told = append(res.told, whoWasAsked(e))
 		case e.Bound == record.NoProgress:
 			res.stuck = e.Advice
 		}

@@ -4,11 +4,14 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"syscall"
 	"time"
 
 	"xbatch/internal/job"
 	"xbatch/internal/node/lifecycle"
+	"xbatch/internal/node/lifecycle/restart"
 	"xbatch/internal/node/wire"
+	"xbatch/internal/record"
 	"xbatch/internal/settings"
 )
 
@@ -18,14 +21,14 @@ type result struct {
 	told                        []string
 	unsaved, requeued, timedOut bool
 	status                      job.Status
-	output                      lifecycle.Output
+	output                      restart.Output
 	// stuck says why the script is taken not to resume, if it is.
 	stuck string
 }
 
 // transcript passes an attempt's output on, and keeps what comes before the warning.
 type transcript struct {
-	lifecycle.Output
+	restart.Output
 	out       io.Writer
 	half, end time.Time
 }
@@ -37,6 +40,18 @@ func (t *transcript) Write(p []byte) (int, error) {
 		t.Late = append(t.Late, p...)
 	}
 	return t.out.Write(p)
+}
+
+// whoWasAsked spells a request to save, as shortly as it can be.
+func whoWasAsked(e record.Event) string {
+	if e.Signal == 0 {
+		return e.Text
+	}
+	text := settings.SignalName(syscall.Signal(e.Signal)) + " to " + strings.Join(e.Asked, ", ")
+	if e.Task != nil {
+		text += " on " + e.Task.Node
+	}
+	return text
 }
 
 // verdict puts the result into words, and says whether it is a good one.

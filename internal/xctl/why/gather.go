@@ -56,6 +56,7 @@ func (s Sources) gather(id string, depth int) ([]Report, error) {
 		f.AwaitedEnd = ends[f.Awaited]
 		f.checkLog()
 		reports[i] = Explain(name, f, events[name])
+		reports[i].warnOfStopFiles(events[name])
 	}
 	blameNodes(reports)
 	return reports, nil

@@ -11,6 +11,8 @@ import (
 
 	"xbatch/internal/job"
 	"xbatch/internal/linux"
+	"xbatch/internal/node/ask"
+	"xbatch/internal/record"
 )
 
 // checkLog looks at the log of a job that has ended badly, so that nothing need be guessed.
@@ -33,6 +35,18 @@ func (f *Facts) checkLog() {
 	}
 	// That is how Slurm reports OverMemoryKill, which leaves no mark in the job's state.
 	f.RanOut = f.RanOut || strings.Contains(end, " exceeded memory limit (")
+}
+
+// warnOfStopFiles names those that a job has left, as when all of its guards were killed at once.
+func (r *Report) warnOfStopFiles(events []record.Event) {
+	if r.State != "" && !job.Ended(r.State) {
+		return
+	}
+	left := ask.Left(events)
+	if len(left) > 0 {
+		remove := "remove " + strings.Join(left, " and ") + ", or the next run will stop at once"
+		r.Advice = strings.TrimSuffix(remove+"; "+r.Advice, "; ")
+	}
 }
 
 // endOf returns the last lines of a file, or nothing if it is another user's.

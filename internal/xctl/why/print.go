@@ -69,10 +69,10 @@ func one(r Report) string {
 	for _, attempt := range r.Attempts {
 		fmt.Fprintf(&out, "\n  Attempt %d\n", attempt.Number)
 		for _, e := range attempt.Events {
-			if attempt.repeats(e) {
+			if e.isQuoted {
 				continue
 			}
-			fmt.Fprintf(&out, "    %s  %s\n", e.Time.Local().Format(time.DateTime), ui.OneLine(e.sentence()))
+			fmt.Fprintf(&out, "    %s  %s\n", e.Time.Local().Format(time.DateTime), ui.OneLine(e.sentence))
 			for _, line := range e.Details {
 				fmt.Fprintf(&out, "      %s\n", ui.OneLine(line))
 			}
@@ -91,23 +91,6 @@ func one(r Report) string {
 		out.WriteString("\nWhat to do: " + ui.OneLine(r.Advice) + "\n")
 	}
 	return out.String()
-}
-
-func (e Entry) sentence() string {
-	switch {
-	case e.Task == nil:
-		return e.Text
-	case strings.HasPrefix(e.Text, "rank "):
-		return fmt.Sprintf("step %s: %s", e.Task.Step, e.Text)
-	}
-	return fmt.Sprintf("step %s, rank %d: %s", e.Task.Step, e.Task.Rank, e.Text)
-}
-
-// repeats reports whether the batch guard has quoted a task's entry, to add what came of it.
-func (a Attempt) repeats(e Entry) bool {
-	return e.Task != nil && slices.ContainsFunc(a.Events, func(other Entry) bool {
-		return strings.HasPrefix(other.Text, e.sentence()+"; ")
-	})
 }
 
 // tasks names a group as --array would take it.

@@ -10,6 +10,7 @@ import (
 
 	"xbatch/internal/job"
 	"xbatch/internal/record"
+	"xbatch/internal/record/news"
 	"xbatch/internal/usage"
 )
 
@@ -42,24 +43,31 @@ type Entry struct {
 	Details []string  `json:"details,omitempty"`
 	// Task is where it happened, if that was in a step.
 	Task *record.Task `json:"task,omitempty"`
+
+	// sentence is Text with the Task.
+	sentence string
+	// isQuoted means that the batch guard has repeated it, to add what came of it.
+	isQuoted bool
 }
 
 // Explain joins the two sources. Either may be empty.
 func Explain(id string, facts Facts, events []record.Event) Report {
 	// Ids come round again, and a healthy job writes nothing over an older job's record.
-	if n := len(events); n > 0 && facts.Restarts == 0 && facts.State != "" && events[n-1].Time.Before(facts.Start.Add(-time.Minute)) {
+	isOlder := len(events) > 0 && events[len(events)-1].Time.Before(facts.Start.Add(-time.Minute))
+	if isOlder && facts.Restarts == 0 && facts.State != "" {
 		events = nil
 	}
 	last := facts.Restarts + 1
-	if n := len(events); n > 0 && (events[n-1].Attempt > last || facts.State == "PENDING") {
-		last = events[n-1].Attempt
+	if len(events) > 0 && (events[len(events)-1].Attempt > last || facts.State == "PENDING") {
+		last = events[len(events)-1].Attempt
 	}
 	r := Report{Job: id, Name: facts.Name, State: facts.State, Log: facts.Log, Attempts: timeline(facts, events, last)}
 	latest := slices.DeleteFunc(slices.Clone(events), func(e record.Event) bool { return e.Attempt != last })
 	a := attempt{facts, latest}
-	r.Verdict, r.Node = a.judge(), cmp.Or(a.suspect(), facts.Nodes)
+	r.Verdict, r.Node = a.verdict(), cmp.Or(a.suspect(), facts.Nodes)
 	// A job that was restarted has done only a part of its work in its last attempt.
-	if r.Usage = a.usage(); r.Usage != nil && r.Verdict == finishedWell && last == 1 {
+	r.Usage = a.usage()
+	if r.Usage != nil && r.Verdict == finishedWell && last == 1 {
 		r.Request = r.Usage.Request()
 	}
 	return r
@@ -75,26 +83,52 @@ func timeline(facts Facts, events []record.Event, last int) []Attempt {
 		a.Events = append(a.Events, entry)
 	}
 	ran := !facts.Start.IsZero() && facts.State != "PENDING" && facts.Nodes != ""
-	opened := slices.ContainsFunc(events, func(e record.Event) bool { return e.Attempt == last && e.Kind == record.Started })
+	isStart := func(e record.Event) bool { return e.Attempt == last && e.Kind == record.Started }
+	opened, quoted := slices.ContainsFunc(events, isStart), quotedFailures(events)
 	for i := 0; i <= len(events); i++ {
 		if ran && !opened && (i == len(events) || events[i].Attempt == last) {
 			opened = true
-			add(last, Entry{Time: facts.Start, Kind: "start", Text: "started"})
+			add(last, entryOf(record.Event{Time: facts.Start, Kind: record.Started, Text: "started"}))
 		}
 		if i < len(events) && events[i].Text != "" && events[i].Kind != record.Ended {
-			add(events[i].Attempt, Entry{events[i].Time, string(events[i].Kind), events[i].Text, events[i].Details, events[i].Task})
+			entry := entryOf(events[i])
+			entry.isQuoted = quoted[i]
+			add(events[i].Attempt, entry)
 		}
 	}
 	if ran && job.Ended(facts.State) {
-		add(last, Entry{Time: facts.End, Kind: "end", Text: "ended " + facts.State})
+		add(last, entryOf(record.Event{Time: facts.End, Kind: record.Ended, Text: "ended " + facts.State}))
 	}
 	return attempts
+}
+
+func entryOf(e record.Event) Entry {
+	entry := Entry{Time: e.Time, Kind: string(e.Kind), Text: e.Text, Details: e.Details, Task: e.Task}
+	entry.sentence = news.Sentence(e)
+	return entry
+}
+
+// quotedFailures finds the tasks for whose failure an attempt was stopped. That is the first to have asked for it.
+func quotedFailures(events []record.Event) map[int]bool {
+	quoted, first := map[int]bool{}, map[int]int{}
+	for i, e := range events {
+		asker, hasAsked := first[e.Attempt]
+		switch {
+		case e.Kind == record.TaskFailed && e.Cause != "" && e.Task != nil && !hasAsked:
+			first[e.Attempt] = i
+		case e.Kind == record.Failed && hasAsked:
+			task := events[asker]
+			quoted[asker] = slices.Contains(e.Suspects, task.Task.Node) && e.Status == task.Status
+		}
+	}
+	return quoted
 }
 
 // blameNodes finds the nodes on which an array's tasks keep failing while they finish on others.
 func blameNodes(reports []Report) {
 	const enough = 3
-	fails := func(r Report) bool { return slices.Contains([]string{"failed", "signal", "failure", "stall"}, r.Cause) }
+	faults := []string{"failed", "signal", "failure", "stall"}
+	fails := func(r Report) bool { return slices.Contains(faults, r.Cause) }
 	failed, finished := map[string]int{}, map[string]int{}
 	for _, r := range reports {
 		if fails(r) {
@@ -112,8 +146,9 @@ func blameNodes(reports []Report) {
 	slices.Sort(bad)
 	for i, r := range reports {
 		if fails(r) && slices.Contains(bad, r.Node) {
-			reports[i].Advice = fmt.Sprintf("%d tasks have failed, all on %s, where none has finished: submit them again with --exclude=%s, and tell your administrator",
-				failed[r.Node], r.Node, strings.Join(bad, ","))
+			const advice = "%d tasks have failed, all on %s, where none has finished: " +
+				"submit them again with --exclude=%s, and tell your administrator"
+			reports[i].Advice = fmt.Sprintf(advice, failed[r.Node], r.Node, strings.Join(bad, ","))
 		}
 	}
 }

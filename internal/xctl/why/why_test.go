@@ -79,7 +79,7 @@ func TestAdvice(t *testing.T) {
 		"the guard only observed":     {Facts{State: "COMPLETED"}, []record.Event{{Kind: record.TaskFailed, Would: record.Failure, Task: new(record.Task)}}},
 		"the end of its log, and sub": {Facts{State: "PREEMPTED"}, []record.Event{{Kind: record.Yielded, Status: 1}}},
 	} {
-		if got := (attempt{c.facts, c.events}).judge(); !strings.Contains(got.Advice, want) {
+		if got := (attempt{c.facts, c.events}).verdict(); !strings.Contains(got.Advice, want) {
 			t.Errorf("%q is not in %+v", want, got)
 		}
 	}

@@ -1,0 +1,169 @@
+package guard
+
+import (
+	"syscall"
+
+	"xbatch/internal/job"
+	"xbatch/internal/linux"
+	"xbatch/internal/node/ipc"
+	"xbatch/internal/node/lifecycle"
+	"xbatch/internal/node/lifecycle/action"
+	"xbatch/internal/node/lifecycle/event"
+	"xbatch/internal/node/procfs"
+	"xbatch/internal/node/proctree"
+	"xbatch/internal/node/wire"
+	"xbatch/internal/record"
+	"xbatch/internal/record/news"
+	"xbatch/internal/slurm"
+)
+
+func (b *batch) perform(a action.Action) {
+	switch a := a.(type) {
+	case action.Prepare:
+		b.prepare(a)
+	case action.Launch:
+		b.launch(a.Listen)
+	case action.Review:
+		b.review()
+	case action.Say:
+		b.journal.write(a.News)
+		b.notifyHooks(a.News.Event())
+	case action.Note:
+		b.noteStopFile(a.News.Event().File)
+		b.journal.offer(a.News)
+	case action.Finish:
+		b.finish(a.News)
+	case action.Refuse:
+		b.refusal = a.Reason.String()
+	case action.Sample:
+		b.sample(a)
+	case action.Visit:
+		b.await(func() event.Event { return b.visit(a.Request, b.env) })
+	case action.FindFailure:
+		b.await(b.findFailure)
+	case action.SignalSteps:
+		b.signalSteps(a.Signal)
+	case action.EndStep:
+		b.endStep(a.Srun)
+	case action.RunCommand:
+		b.await(b.runCommand)
+	default:
+		b.callSlurm(a)
+	}
+}
+
+func (b *batch) callSlurm(a action.Action) {
+	address := b.job.Address
+	switch a := a.(type) {
+	case action.Query:
+		b.query(a)
+	case action.Measure:
+		b.await(func() event.Event {
+			memory, err := b.client.Memory(address, procfs.NodeMemory())
+			return event.Measured{Memory: memory, Err: err}
+		})
+	case action.Inspect:
+		b.await(func() event.Event { return b.inspect(a) })
+	case action.Requeue:
+		b.requeue()
+	case action.Update:
+		b.await(func() event.Event { return event.Updated{Err: b.client.Change(address, a.Updates...)} })
+	case action.Forbid:
+		b.spawn(b.forbidRequeue)
+	case action.Cancel:
+		b.calls.Go(b.netted(b.cancel))
+	default:
+		panic(unknownAction(a))
+	}
+}
+
+func (b *batch) query(a action.Query) {
+	e, work := event.Answered{Silence: b.log.silence()}, b.workSoFar()
+	b.spawn(func() {
+		if a.Headway {
+			e.Headway = b.headway(work)
+		}
+		e.Info, e.Err = b.client.Status(b.job.Address)
+		b.post(func() {
+			if e.Err == nil {
+				b.ending.heard(e.Info)
+			}
+			b.emit(e)
+		})
+	})
+}
+
+func (b *batch) inspect(a action.Inspect) (e event.Inspected) {
+	address := b.job.Address
+	switch a.About {
+	case action.AboutTime:
+		e.Time, e.Err = pointTo(b.client.Time(address))
+	case action.AboutPreemption:
+		e.Preemption, e.Err = pointTo(b.client.Preemption(address))
+	case action.AboutMemory:
+		e.Memory, e.Err = pointTo(b.client.Memory(address, procfs.NodeMemory()))
+	case action.AboutNodes:
+		e.Exclusion, e.Err = pointTo(b.client.Exclusion(address, a.Suspects))
+	}
+	return e
+}
+
+func pointTo[T any](answer T, err error) (*T, error) { return &answer, err }
+
+func (b *batch) requeue() {
+	if b.plan.Site.SignalsAll { // they will be gone before the guard hears of Slurm's TERM
+		b.cutOutputs(proctree.All(b.trees()...))
+	}
+	b.await(func() event.Event {
+		b.journal.flush()         // Slurm may kill us before it replies
+		b.hooks.settle(ioTimeout) // the accounts take the Comment at the requeue
+		return event.Requeued{Err: b.client.Requeue(b.job.Address)}
+	})
+}
+
+func (b *batch) finish(line news.Finished) {
+	isRecorded := b.journal.writeNow(line)
+	b.calls.Go(b.netted(func() {
+		if !isRecorded() {
+			b.forbidRequeue()
+		}
+	}))
+}
+
+func (b *batch) forbidRequeue() {
+	err := slurm.Retry(func() error { return b.client.Update(b.job.Address, job.Update{Field: job.MayRequeue, Value: "0"}) })
+	b.journal.complain(news.ForbidRequeue, err)
+}
+
+func (b *batch) cancel() {
+	b.journal.complain(news.CancelRequeue, slurm.Retry(func() error { return b.client.Cancel(b.job.Address) }))
+}
+
+func (b *batch) findFailure() event.Event {
+	for _, e := range b.journal.read() {
+		if e.Kind == record.TaskFailed && e.Cause != "" && e.Attempt == b.journal.stamp.Attempt {
+			return event.FailureFound{Task: e.Task, Status: e.Failure()}
+		}
+	}
+	return event.FailureFound{}
+}
+
+// signalSteps may deliver sig more than once, and late. The tasks allow for that.
+func (b *batch) signalSteps(sig syscall.Signal) {
+	if sig == wire.Abort || sig == wire.Quit {
+		_, _ = ipc.Listen(b.plan.Job.KillMark()) // held until we exit; without it a later step is not spared
+	}
+	steps := proctree.Steps(procfs.Read(procfs.Own()))
+	sent := lifecycle.StepSignal(sig, steps, b.plan.Site)
+	b.await(func() event.Event {
+		if len(steps) > 0 {
+			b.journal.complain(news.SignalSteps, b.orderSteps(b.job.Address, sent))
+		}
+		return event.Relayed{Signal: sig}
+	})
+}
+
+func (b *batch) runCommand() event.Event {
+	command := linux.Command{Argv: linux.Shell(b.plan.CheckpointCommand), Env: b.env, Limit: job.NoLimit, InJob: true}
+	return event.CommandEnded{Err: b.commands.run(command)}
+}

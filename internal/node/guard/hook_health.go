@@ -1,0 +1,77 @@
+package guard
+
+import (
+	"slices"
+	"time"
+
+	"xbatch/internal/job"
+	"xbatch/internal/node/lifecycle/event"
+	"xbatch/internal/record"
+	"xbatch/internal/record/news"
+	"xbatch/internal/survey"
+)
+
+// healthHook objects to nodes on which health-command fails. A check that is itself broken must not
+// cost a site its jobs.
+type healthHook struct {
+	tools
+	visit func(survey.Request, job.Env) event.Visited
+}
+
+func (h healthHook) beforeScript(p *preparation) {
+	e := h.check(p.env)
+	if e.Err != nil {
+		h.journal.write(news.RunsAnyway{Obstacle: news.CheckFailed{Err: e.Err}})
+		return
+	}
+	unhealthy := news.Unhealthy{Nodes: slices.DeleteFunc(slices.Clone(e.Survey), isHealthy), IsObserved: p.OnlyChecks}
+	if len(unhealthy.Nodes) == 0 {
+		return
+	}
+	h.journal.write(unhealthy)
+	if !slices.ContainsFunc(e.Survey, hasCommand) {
+		h.journal.write(news.RunsAnyway{Obstacle: news.CheckMissing{}})
+		return
+	}
+	p.objection = &event.Objection{Cause: record.Health, Suspects: unhealthy.Event().Suspects}
+}
+
+// check is made again if the job was suspended in the middle of it, since its time has run out meanwhile.
+func (h healthHook) check(env job.Env) event.Visited {
+	for {
+		var e event.Visited
+		frozen := isFrozenDuring(func() { e = h.visit(survey.Request{Purpose: survey.Health}, env) })
+		hasPassed := e.Err == nil && !slices.ContainsFunc(e.Survey, func(n survey.Node) bool { return !isHealthy(n) })
+		if hasPassed || !frozen {
+			return e
+		}
+	}
+}
+
+func isHealthy(n survey.Node) bool {
+	return n.Fault != survey.NoAnswer && (len(n.Outputs) == 0 || n.Outputs[0].Failure == "")
+}
+
+func hasCommand(n survey.Node) bool { return len(n.Outputs) == 0 || !n.Outputs[0].Unrunnable }
+
+// isFrozenDuring reports whether this process has stood still for a while during some work.
+func isFrozenDuring(work func()) bool {
+	const beat, gap = 200 * time.Millisecond, 2 * time.Second
+	done, result := make(chan struct{}), make(chan bool)
+	go func() {
+		frozen := false
+		for isDone := false; !isDone; {
+			last := time.Now()
+			select {
+			case <-done:
+				isDone = true
+			case <-time.After(beat):
+			}
+			frozen = frozen || time.Since(last) > gap
+		}
+		result <- frozen
+	}()
+	work()
+	close(done)
+	return <-result
+}

@@ -1,0 +1,194 @@
+package lifecycle
+
+import (
+	"syscall"
+	"time"
+
+	"xbatch/internal/job"
+	"xbatch/internal/node/lifecycle/action"
+	"xbatch/internal/node/lifecycle/event"
+	"xbatch/internal/node/oom"
+	"xbatch/internal/node/wire"
+	"xbatch/internal/plan"
+	"xbatch/internal/record"
+	"xbatch/internal/record/news"
+	"xbatch/internal/settings"
+)
+
+// Allocation is a job for as long as it has its nodes. It knows of Slurm, the time limit and the
+// grace time, and holds one Attempt at a time.
+//
+// An event only adds to what is known. What follows is worked out afterwards, from all that is known,
+// so the order in which events come cannot leave one part behind another.
+type Allocation struct {
+	*core
+	past   record.Past
+	memory news.Memory
+	began  time.Time
+	slurm  controller
+	limit  limit
+
+	attempt  *Attempt
+	followUp *followUp
+	hasLeft  bool
+}
+
+func newAllocation(p plan.Plan, past record.Past, memory news.Memory) *Allocation {
+	a := &Allocation{core: &core{plan: p}, past: past, memory: memory}
+	a.beginAttempt()
+	return a
+}
+
+// beginAttempt keeps nothing of an earlier one.
+func (a *Allocation) beginAttempt() {
+	a.attempt = newAttempt(a.core, &a.slurm, a.past, a.memory)
+	a.followUp = &followUp{core: a.core, slurm: &a.slurm, attempt: a.attempt}
+}
+
+// Step says what to do about an event.
+func (a *Allocation) Step(now time.Time, e event.Event) []action.Action {
+	if a.hasLeft {
+		return nil
+	}
+	a.now = now
+	a.handle(e)
+	a.advance()
+	return a.out.Take()
+}
+
+func (a *Allocation) handle(e event.Event) {
+	switch e := e.(type) {
+	case event.Started:
+		a.start()
+	case event.Prepared:
+		a.prepared(e)
+	case event.Signalled:
+		a.signalled(e)
+	case event.Heard:
+		a.slurm.query(toKnow)
+	case event.Answered:
+		a.answered(e)
+	case event.Rang:
+		a.rang(e)
+	case event.Ordered:
+		a.ordered(e.Cause)
+	case event.Inspected, event.Requeued, event.Updated:
+		a.followUp.handle(e)
+	default:
+		a.attempt.handle(e)
+	}
+}
+
+func (a *Allocation) advance() {
+	if a.hasLeft {
+		return
+	}
+	a.attempt.advance()
+	switch a.followUp.advance() {
+	case leaves:
+		a.leave(a.followUp.outcome())
+		return
+	case runsAgain:
+		a.beginAttempt()
+		a.run(true)
+	case waits:
+	}
+	if reasons := a.slurm.begin(); reasons != 0 {
+		mayRequeue := reasons.has(toDecide) || reasons.has(toKnow) && a.attempt.save.HasBegun()
+		a.do(action.Query{Headway: mayRequeue && a.plan.OnTimeout == settings.Requeue})
+	}
+}
+
+func (a *Allocation) leave(status job.Status) {
+	a.hasLeft = true
+	a.do(action.Exit{Status: status})
+}
+
+func (a *Allocation) start() {
+	a.began = a.now
+	if a.past.Attempt > 1 {
+		a.say(news.Restarted{Past: a.past})
+	}
+	if a.past.Finished {
+		a.leave(job.Status{Code: a.past.Status})
+		return
+	}
+	a.do(action.Prepare{})
+}
+
+func (a *Allocation) prepared(e event.Prepared) {
+	switch {
+	case a.attempt.phase != preparing: // the job was ended meanwhile
+	case e.Objection != nil:
+		a.attempt.forgo(*e.Objection)
+	default:
+		a.run(e.TookTime)
+	}
+}
+
+// run starts the script. If that is late, a warning or a grace time may have come before it.
+func (a *Allocation) run(isLate bool) {
+	a.attempt.run()
+	// Slurm keeps one --signal, which may be the user's.
+	if a.watchesLimit() && (isLate || !a.plan.Job.OurWarning) || isLate && a.plan.OnPreempt != settings.Stop {
+		a.slurm.query(toKnow)
+	}
+}
+
+func (a *Allocation) signalled(e event.Signalled) {
+	switch {
+	case e.Signal == syscall.SIGTERM:
+		a.terminated(e.Everyone)
+	case e.Signal == wire.Warning && a.plan.Job.OurWarning:
+		a.slurm.query(forWarning)
+	case e.Signal == wire.StepHeard:
+		a.slurm.query(toKnow)
+	case job.IsOwn(e.Signal):
+		a.attempt.handle(e)
+	default:
+		a.attempt.forward(e.Signal, e.Everyone)
+		// With send_user_signal, a grace time starts with the user's signal.
+		if e.Signal == a.plan.Job.OwnSignal && a.plan.OnPreempt == settings.Checkpoint {
+			a.slurm.query(toKnow)
+		}
+	}
+}
+
+func (a *Allocation) rang(e event.Rang) {
+	switch {
+	case !is(e.Timer, action.Limit, action.Retry):
+		a.attempt.handle(e)
+	case a.followUp.awaits == nextTry:
+		a.followUp.awaits = nothing
+	default:
+		a.slurm.query(toKnow)
+	}
+}
+
+// ordered begins a checkpoint that the user has asked for.
+func (a *Allocation) ordered(cause record.Cause) {
+	switch {
+	case a.attempt.isUnstarted():
+		a.do(action.Refuse{Reason: news.NotStarted})
+	case a.attempt.phase != running || a.followUp.requeue.isOrdered():
+		a.do(action.Refuse{Reason: news.AlreadyEnding})
+	default:
+		a.say(news.Ordered{Cause: cause})
+		a.attempt.checkpoint(cause)
+		a.setTimer(action.Expiry, a.plan.WarnBefore)
+	}
+}
+
+// GateRaised reports whether shells must ask before each command.
+func (a *Allocation) GateRaised() bool { return a.attempt.gateRaised() }
+
+// Verdict says what a shell at the gate must do.
+func (a *Allocation) Verdict(shell Shell) Verdict { return a.attempt.verdict(shell) }
+
+// Stance says how Triage is to treat a script that takes charge of a kill.
+func (a *Allocation) Stance() oom.Stance { return a.attempt.kills.stance() }
+
+// IsRequeued reports whether the job is on its way back into the queue, as far as is known.
+func (a *Allocation) IsRequeued() bool {
+	return a.slurm.intention == returning || a.followUp.requeue.isOrdered() || a.attempt.cause() == record.Preemption
+}

@@ -1,0 +1,92 @@
+package lifecycle
+
+import (
+	"time"
+
+	"xbatch/internal/job"
+	"xbatch/internal/node/lifecycle/action"
+	"xbatch/internal/node/lifecycle/restart"
+	"xbatch/internal/record"
+	"xbatch/internal/record/news"
+	"xbatch/internal/settings"
+)
+
+// queryAgainTime is the pause before a query that got no answer is repeated.
+const queryAgainTime = 5 * time.Second
+
+// limit is what is known of the job's time limit.
+type limit struct {
+	end     time.Time
+	warning time.Duration
+}
+
+// Margin is how long before the limit a job with that warning is requeued at the latest. Slurm
+// declines once the limit has struck.
+func Margin(warning time.Duration) time.Duration { return min(10*time.Second, warning/3) }
+
+func (a *Allocation) watchesLimit() bool { return a.plan.OnTimeout != settings.Stop }
+
+// watchLimit acts on a fresh end time. Slurm's warning comes up to a minute early and an
+// administrator may move the limit, so every step is taken by our own clock, after a query.
+func (a *Allocation) watchLimit(info job.Info) {
+	if !a.slurm.inGrace() { // a grace time pulls the end in
+		a.limit = limit{info.End, a.plan.Warning(info.End.Sub(info.Start))}
+	}
+	left := a.limit.end.Sub(a.now)
+	switch {
+	case !a.watchesLimit() || a.attempt.isGivenUp():
+	case a.limit.end.IsZero():
+		a.limitIsFar()
+	case left > a.limit.warning+time.Second:
+		a.limitIsFar()
+		a.setTimer(action.Limit, left-a.limit.warning)
+	default:
+		a.limitIsNear(left - Margin(a.limit.warning))
+	}
+}
+
+// limitIsNear has the job save, and requeues it if it is still running when no time is left to spare.
+func (a *Allocation) limitIsNear(spare time.Duration) {
+	a.warnOfLimit()
+	if spare > 0 {
+		a.setTimer(action.Limit, spare)
+	}
+	if restart.IsWanted(record.Timeout, a.plan.Settings) && !a.slurm.inGrace() && !a.attempt.save.MustStop() {
+		a.followUp.nearLimit(spare <= 0)
+	}
+}
+
+// limitIsFar takes back what was done for a limit that has since been extended.
+func (a *Allocation) limitIsFar() {
+	a.followUp.withdraw()
+	if a.attempt.save.Withdraw() {
+		a.say(news.LimitExtended{})
+	}
+}
+
+func (a *Allocation) warnOfLimit() {
+	save := a.attempt.save
+	if a.plan.OnTimeout == settings.Retry || save.HasBegun() && (!save.MayBeginAgain() || !a.attempt.scriptRuns()) {
+		return
+	}
+	a.say(news.LimitNear{Left: a.limit.end.Sub(a.now)})
+	if a.plan.OnTimeout == settings.Requeue && a.plan.MaxRestarts > 0 && a.past.Requeues >= a.plan.MaxRestarts {
+		a.do(action.Forbid{})
+	}
+	a.attempt.checkpoint(record.Timeout)
+}
+
+// unanswered queries again soon, but does not let a silent controller cost the checkpoint.
+func (a *Allocation) unanswered(asked reasons) {
+	if !a.plan.Checkpoints() && !a.watchesLimit() && a.slurm.intention != inDoubt {
+		return
+	}
+	if asked.has(forWarning) && a.limit.end.IsZero() {
+		a.limit = limit{a.now.Add(a.plan.WarnBefore), a.plan.WarnBefore}
+	}
+	isNear := !a.limit.end.IsZero() && a.limit.end.Sub(a.now) <= a.limit.warning
+	if isNear && a.watchesLimit() && !a.attempt.isGivenUp() {
+		a.warnOfLimit()
+	}
+	a.setTimer(action.Retry, queryAgainTime)
+}

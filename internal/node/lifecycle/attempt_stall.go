@@ -1,0 +1,29 @@
+package lifecycle
+
+import (
+	"xbatch/internal/node/lifecycle/event"
+	"xbatch/internal/node/oom"
+	"xbatch/internal/record"
+	"xbatch/internal/record/news"
+	"xbatch/internal/settings"
+)
+
+// watchForStall hands an event to the stall watch, and acts on what that finds.
+func (a *Attempt) watchForStall(e event.Event) {
+	if a.phase != running {
+		return
+	}
+	found := a.watch.Step(a.now, e, a.save.IsUnderWay() || a.slurm.intention != letsRun)
+	switch {
+	case found == nil:
+	case a.plan.OnStall == settings.Warn:
+		found.News.Sequel = news.GoesOn
+		a.say(found.News)
+		a.watch.GoOn(a.now)
+	case found.AfterKill:
+		a.triaged(event.Triaged{Fate: oom.Hung})
+	default:
+		found.News.Sequel = a.sequel(record.Stall)
+		a.stop(record.Stall, found.News, found.News.Found.Suspects()...)
+	}
+}

@@ -1,0 +1,99 @@
+package lifecycle
+
+import (
+	"slices"
+	"syscall"
+
+	"xbatch/internal/job"
+	"xbatch/internal/node/lifecycle/action"
+	"xbatch/internal/node/lifecycle/event"
+	"xbatch/internal/node/proctree"
+	"xbatch/internal/node/wire"
+	"xbatch/internal/record"
+	"xbatch/internal/record/news"
+	"xbatch/internal/settings"
+)
+
+// launch is how the first step of a restarted job has fared.
+type launch uint8
+
+const (
+	untried launch = iota
+	launched
+	refused
+	lost // the controller stayed away, so the script is stopped
+)
+
+// steps is what an attempt knows of its sruns.
+type steps struct {
+	first launch
+	// exposed counts the running steps from which no guard can hold back the TERM of a grace time.
+	exposed int
+	// cutByGrace means that such a step has ended in the grace time.
+	cutByGrace bool
+}
+
+func (a *Attempt) handleStep(e event.Event) {
+	switch e := e.(type) {
+	case event.StepEnded:
+		a.stepEnded(e)
+	case event.StepExposed:
+		a.steps.exposed++
+	case event.ExposedEnded:
+		a.steps.exposed -= e.Count
+		a.stepMayBeCut()
+	case event.StepInterrupted:
+		a.disturb(e.Signal)
+	case event.StepTerminated:
+		// The final TERM can reach the steps first. But the pipeline of a program that was asked to
+		// save needs the end of its input.
+		if a.phase == running && !a.save.HasBegun() {
+			a.do(action.HoldPipes{})
+			a.slurm.query(forPipes)
+		}
+	}
+}
+
+func (a *Attempt) stepEnded(e event.StepEnded) {
+	switch {
+	case is(a.steps.first, launched, lost):
+	case e.Launched:
+		a.steps.first = launched
+	case a.past.Attempt == 1 || !a.mayRequeue(record.Launch):
+	case e.Away:
+		a.steps.first = lost
+		a.say(news.Noticed{Cause: record.Launch})
+	case a.past.LastCause != record.Launch: // twice it may be the script's own mistake, which no requeue mends
+		a.steps.first = refused
+		a.say(news.Noticed{Cause: record.Launch})
+	}
+}
+
+// stepMayBeCut holds the script until the controller says whether a grace time has begun.
+func (a *Attempt) stepMayBeCut() {
+	switch {
+	case a.plan.OnPreempt == settings.Stop || a.isLeaving() || a.slurm.isEnding():
+	case a.slurm.inGrace():
+		a.blameGrace()
+	default:
+		a.slurm.query(forStep)
+	}
+}
+
+// blameGrace keeps the script from taking a step that the preemption has ended for a finished one.
+func (a *Attempt) blameGrace() {
+	if a.slurm.inGrace() && !a.steps.cutByGrace {
+		a.steps.cutByGrace = true
+		a.say(news.CutByGrace{})
+	}
+}
+
+// StepSignal returns what is sent to those steps for a SignalSteps. Quit would kill at once whatever
+// has no guard between itself and Slurm, so TERM takes its place there.
+func StepSignal(sig syscall.Signal, steps []*proctree.Process, site job.Site) syscall.Signal {
+	isBare := func(p *proctree.Process) bool { return p.Bare }
+	if sig == wire.Quit && (site.SignalsAll || slices.ContainsFunc(steps, isBare)) {
+		return syscall.SIGTERM
+	}
+	return sig
+}

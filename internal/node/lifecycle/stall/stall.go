@@ -1,0 +1,259 @@
+// Package stall proves that a job has shown no sign of life for its stall-timeout. It does no I/O.
+package stall
+
+import (
+	"slices"
+	"time"
+
+	"xbatch/internal/node/lifecycle/action"
+	"xbatch/internal/node/lifecycle/event"
+	"xbatch/internal/plan"
+	"xbatch/internal/record/news"
+	"xbatch/internal/survey"
+)
+
+const (
+	// signsToLearn is how many signs of life stall-factor needs to know a job's rhythm.
+	signsToLearn = 10
+	// maxWarnings bounds the reports of stalls that stop nothing.
+	maxWarnings = 10
+	// visitsAtOnePace is how many visits double the time between them. Each is a step, and Slurm
+	// refuses a job's own steps once it has had MaxStepCount.
+	visitsAtOnePace = 200
+	// blindVisits is how many visits in a row must see nothing before the log says so.
+	blindVisits = 3
+)
+
+// state is how far a Watch is with a silence.
+type state uint8
+
+const (
+	off state = iota
+	watching
+	visiting
+	reporting // the job has stalled, and stack-command runs
+	warned    // it goes on, and the next silence is awaited
+)
+
+// gauge follows a number that changes with each sign of life. A silence is proven only from since.
+type gauge struct {
+	reading uint64
+	since   time.Time // zero until the first reading
+}
+
+// take reports whether a reading is a sign of life.
+func (g *gauge) take(now time.Time, reading uint64) bool {
+	first, changed := g.since.IsZero(), reading != g.reading
+	if first || changed {
+		*g = gauge{reading, now}
+	}
+	return changed && !first
+}
+
+// Watch is the stall watch of one attempt. It is given events only while the script runs.
+type Watch struct {
+	plan  plan.Plan
+	out   *action.List
+	state state
+	// output follows the log or progress-files, here this node's processes, and there all others.
+	output, here, there gauge
+	// quiet is when the present silence began, as far as is known.
+	quiet time.Time
+	// due is when the next sample should come, and visited when the last visit began.
+	due, visited time.Time
+	longest      time.Duration
+
+	signs, visits, warnings int
+	// blind counts the visits in a row that have not seen every node.
+	blind     int
+	saidBlind bool
+	// sample and found are the last sample, and what the last visit found.
+	sample event.Sampled
+	found  survey.Survey
+}
+
+// Finding is a stall. Its News still needs a Sequel.
+type Finding struct {
+	News news.Stall
+	// AfterKill means that the job may be waiting for the victim of a kill.
+	AfterKill bool
+}
+
+// New returns a Watch that adds its actions to out.
+func New(p plan.Plan, out *action.List) *Watch { return &Watch{plan: p, out: out} }
+
+// Start begins to watch, if the job has a stall-timeout.
+func (w *Watch) Start(now time.Time) {
+	if w.plan.StallTimeout > 0 {
+		w.state = watching
+		w.Restart(now)
+		w.sampleLater(now)
+	}
+}
+
+// Restart forgets a silence that proves nothing.
+func (w *Watch) Restart(now time.Time) { w.quiet, w.here, w.there = now, gauge{}, gauge{} }
+
+// Step takes the Rang of its timer, Sampled and Visited. isExcused means that the job has a reason to be silent.
+func (w *Watch) Step(now time.Time, e event.Event, isExcused bool) *Finding {
+	switch e := e.(type) {
+	case event.Rang:
+		w.takeSample(now)
+	case event.Sampled:
+		w.sampled(now, e, isExcused)
+	case event.Visited:
+		if e.Purpose == survey.Stacks {
+			return w.finding(e.Survey)
+		}
+		return w.surveyed(now, e, isExcused)
+	}
+	return nil
+}
+
+// GoOn watches for the next stall of a job that this one has not stopped.
+func (w *Watch) GoOn(now time.Time) {
+	w.warnings++
+	if w.warnings < maxWarnings {
+		w.state = warned
+		w.output, w.here, w.there = gauge{}, gauge{}, gauge{} // the report is no sign of life
+		w.sampleLater(now)
+	}
+}
+
+func (w *Watch) limit() time.Duration {
+	return max(w.plan.StallTimeout, time.Duration(w.plan.StallFactor*float64(w.longest)))
+}
+
+func (w *Watch) interval() time.Duration {
+	return min(max(w.plan.StallTimeout/20, 100*time.Millisecond), 30*time.Second)
+}
+
+func (w *Watch) sampleLater(now time.Time) {
+	w.due = now.Add(w.interval())
+	w.out.Do(action.SetTimer{Timer: action.Watch, After: w.interval()})
+}
+
+func (w *Watch) takeSample(now time.Time) {
+	if w.state == reporting {
+		return
+	}
+	if now.Sub(w.due) > w.interval()+2*time.Second { // we have been frozen, with the job
+		w.Restart(now)
+	}
+	w.out.Do(action.Sample{Output: w.output.reading})
+}
+
+func (w *Watch) sign(now time.Time) {
+	w.signs++
+	w.longest = max(w.longest, now.Sub(w.quiet))
+	w.quiet = now
+	if w.state == warned {
+		w.state = watching
+	}
+}
+
+// waitsForWork reports whether a supervisor excuses the job.
+func (w *Watch) waitsForWork(supervisor string) bool { return supervisor != "" && !w.plan.Job.OwnStall }
+
+func (w *Watch) sampled(now time.Time, e event.Sampled, isExcused bool) {
+	if w.state == reporting {
+		return
+	}
+	w.sample = e
+	w.sampleLater(now)
+	known := w.output.reading
+	switch {
+	case w.output.take(now, e.Output):
+		w.sign(now)
+		w.Restart(now)
+	case e.Output != known: // it was the first sample, and has not gone as far as the processes
+	case isExcused || w.waitsForWork(e.Supervisor):
+		w.Restart(now)
+	case w.here.take(now, e.Activity):
+		w.sign(now)
+		w.there = gauge{}
+	case w.state == watching && w.visitIsDue(now):
+		w.state, w.visited = visiting, now
+		w.visits++
+		w.out.Do(action.Visit{Request: survey.Request{Purpose: survey.Watch}})
+	}
+}
+
+func (w *Watch) visitIsDue(now time.Time) bool {
+	first := w.limit() / 5
+	pause := first << min(w.visits/visitsAtOnePace, 10)
+	waited := now.Sub(w.visited)
+	if w.isSilentAt(now) && !w.isSilentAt(w.visited) { // this one decides
+		return waited >= pause-first
+	}
+	return now.Sub(w.quiet) >= first && waited >= pause
+}
+
+// isSilentAt reports whether a visit at that time, which finds nothing new, proves a stall.
+func (w *Watch) isSilentAt(t time.Time) bool {
+	proves := func(g gauge) bool { return !g.since.IsZero() && t.Sub(g.since) >= w.limit() }
+	knowsRhythm := w.plan.StallFactor == 0 || w.signs >= signsToLearn
+	return knowsRhythm && proves(w.here) && (proves(w.there) || !w.othersMatter())
+}
+
+// othersMatter reports whether a sign of life could come from another node.
+func (w *Watch) othersMatter() bool { return len(w.found) != 1 && len(w.plan.ProgressFiles) == 0 }
+
+func (w *Watch) surveyed(now time.Time, e event.Visited, isExcused bool) *Finding {
+	w.state = watching
+	if e.Err == nil {
+		w.found = e.Survey
+	}
+	switch {
+	case w.isBlind(e): // the job may be waiting for the controller too
+		w.Restart(now)
+	case isExcused || w.waitsForWork(e.Survey.Supervisor()) || isPaused(e.Survey):
+		w.Restart(now)
+	case w.othersMatter() && w.sample.StepRuns && len(e.Survey.With(survey.NoAnswer)) > 0:
+		// Tasks work on without their slurmd. If that stays away, Slurm sees to the job.
+		w.Restart(now)
+	case w.othersMatter() && w.there.take(now, e.Survey.Activity(w.plan.Job.Node)):
+		w.sign(now)
+	case w.isSilentAt(w.visited):
+		return w.stalled()
+	}
+	return nil
+}
+
+// isBlind reports whether a visit has failed to see what runs, and says so once if that goes on.
+func (w *Watch) isBlind(e event.Visited) bool {
+	unseen := e.Survey.With(survey.NoGuard)
+	if e.Err == nil && (len(unseen) == 0 || !w.othersMatter()) {
+		w.blind = 0
+		return false
+	}
+	w.blind++
+	if w.blind == blindVisits && !w.saidBlind {
+		w.saidBlind = true
+		w.out.Say(news.WatchBlind{Err: e.Err, Nodes: unseen})
+	}
+	return true
+}
+
+// isPaused reports whether somebody has sent the job's work STOP. One stopped rank among others is a fault.
+func isPaused(s survey.Survey) bool {
+	groups := s.Groups()
+	isStopped := func(g survey.Group) bool { return g.State == survey.Stopped }
+	goesOn := func(g survey.Group) bool { return g.Ranked && !isStopped(g) }
+	return slices.ContainsFunc(groups, isStopped) && !slices.ContainsFunc(groups, goesOn)
+}
+
+func (w *Watch) stalled() *Finding {
+	w.state = reporting
+	if w.plan.StackCommand == "" {
+		return w.finding(nil)
+	}
+	w.out.Do(action.Visit{Request: survey.Request{Purpose: survey.Stacks, PIDs: w.found.Samples()}})
+	return nil
+}
+
+func (w *Watch) finding(stacks survey.Survey) *Finding {
+	stall := news.Stall{Silence: w.visited.Sub(w.quiet), Found: w.found, Stacks: stacks}
+	stall.Files, stall.NoneMatch = w.plan.ProgressFiles, w.sample.NoFiles
+	return &Finding{News: stall, AfterKill: w.sample.AfterKill}
+}

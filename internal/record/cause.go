@@ -1,0 +1,62 @@
+package record
+
+// Cause says why an attempt ended. A job sees the last one as XBATCH_LAST_CAUSE.
+type Cause string
+
+// The causes.
+const (
+	Timeout    Cause = "timeout"
+	Preemption Cause = "preempt"
+	Memory     Cause = "oom"
+	Requested  Cause = "requested" // the script exited 85
+	Launch     Cause = "launch"
+	Stall      Cause = "stall"
+	Failure    Cause = "failure"
+	Health     Cause = "health"
+	Manual     Cause = "manual"      // xctl checkpoint --requeue
+	ManualStop Cause = "manual-stop" // xctl checkpoint --stop
+	Requeue    Cause = "requeue"     // by the job itself, its owner or Slurm
+	Cancel     Cause = "cancel"
+	Unknown    Cause = "unknown"
+)
+
+// Budget is what a requeue of the guard's counts against.
+type Budget uint8
+
+// The budgets. All but the last count against max-restarts too.
+const (
+	RestartBudget Budget = iota
+	FailureBudget
+	HealthBudget
+	NoBudget
+)
+
+var causes = map[Cause]struct {
+	phrase string
+	budget Budget
+}{
+	Timeout:    {"it reached its time limit", RestartBudget},
+	Preemption: {"it was preempted", RestartBudget},
+	Memory:     {"it ran out of memory", RestartBudget},
+	Requested:  {"the script asked for a requeue", RestartBudget},
+	Launch:     {"its first step could not be launched", RestartBudget},
+	Stall:      {"it showed no sign of life", FailureBudget},
+	Failure:    {"a task or the script failed", FailureBudget},
+	Health:     {"a node failed its health check", HealthBudget},
+	Manual:     {"xctl checkpoint asked for a requeue", NoBudget},
+	ManualStop: {"xctl checkpoint asked it to stop", NoBudget},
+	Requeue:    {"it was requeued", RestartBudget},
+	Cancel:     {"it was cancelled", RestartBudget},
+	Unknown:    {"of something that left no record, such as a preemption or a failed node", RestartBudget},
+}
+
+// Phrase puts the cause into words that complete "the attempt ended because".
+func (c Cause) Phrase() string {
+	if row, known := causes[c]; known {
+		return row.phrase
+	}
+	return causes[Unknown].phrase
+}
+
+// Budget says what a requeue for the cause counts against.
+func (c Cause) Budget() Budget { return causes[c].budget }
