@@ -1,50 +1,86 @@
 package ask
 
 import (
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
-	"github.com/google/shlex"
-
+	"xbatch/internal/job"
 	"xbatch/internal/node/procfs"
 	"xbatch/internal/node/proctree"
 	"xbatch/internal/settings"
-	"xbatch/internal/shell"
 )
 
-// nameFor returns the path of the stop file that a process looks for, as it would spell it.
+// maxArguments is how many of a program's arguments are tried as its input.
+const maxArguments = 20
+
+// outputOptions name a file that may quote the input of this run, or that of an earlier one.
+var outputOptions = []string{"o", "out", "output", "log"}
+
+// nameFor returns the path of the stop file that a process looks for, as it would spell it. A wrong
+// name would pass for a request, or stop another run, so any doubt is an error.
 func nameFor(p *proctree.Process, recipe settings.Recipe) (string, error) {
-	return fillName(recipe.File, sync.OnceValue(func() string { return inputOf(p) })), nil
+	if !strings.Contains(recipe.File, "{") {
+		return recipe.File, nil
+	}
+	return fillName(recipe.File, inputsOf(p), procfs.Environ(p.PID))
 }
 
-// inputOf returns the start of each file that a process has as an argument or as its stdin.
-func inputOf(p *proctree.Process) string {
-	proc, argv := "/proc/"+strconv.Itoa(p.PID), p.Argv
-	text := procfs.ReadRegular(proc + "/fd/0")
-	for _, arg := range argv[min(len(argv), 1):min(len(argv), 20)] {
-		text += "\n" + procfs.ReadRegular(seenBy(proc, arg))
+// inputsOf reads the start of each text file that a process has as its stdin or as an argument. It holds
+// one at a time, since the guard's memory is the job's.
+func inputsOf(p *proctree.Process) iter.Seq[input] {
+	proc := "/proc/" + strconv.Itoa(p.PID)
+	paths := []string{proc + "/fd/0"}
+	names := []string{"stdin"}
+	for _, name := range inputNames(p.Argv) {
+		paths = append(paths, seenBy(proc, name))
+		names = append(names, name)
 	}
-	return text
-}
-
-// fillName replaces each {KEY:DEFAULT} with the value that follows a word like KEY in the input. That
-// serves both for prefix = 'si' and for PROJECT si.
-func fillName(name string, input func() string) string {
-	before, rest, _ := strings.Cut(name, "{")
-	field, after, found := strings.Cut(rest, "}")
-	if !found {
-		return name
-	}
-	key, fallback, _ := strings.Cut(field, ":")
-	after = fillName(after, input)
-	for line := range strings.Lines(input()) {
-		line, _, _ = strings.Cut(line, "!")
-		words, _ := shlex.Split(strings.NewReplacer("=", " ", ",", " ").Replace(line)) // the words before an open quote will do
-		if i := slices.IndexFunc(words, func(word string) bool { return shell.Patterns{key}.Match(strings.ToLower(word)) }); i >= 0 && i+1 < len(words) {
-			return before + strings.TrimSpace(words[i+1]) + after
+	return func(yield func(input) bool) {
+		for i, path := range paths {
+			text := procfs.ReadRegular(path)
+			isText := text != "" && !strings.Contains(text, "\x00")
+			if isText && !yield(input{names[i], text}) {
+				return
+			}
 		}
 	}
-	return before + fallback + after
+}
+
+// inputNames lists the arguments and values of options that may name an input.
+func inputNames(argv []string) (names []string) {
+	option := ""
+	for i := 1; i < len(argv) && i <= maxArguments; i++ {
+		name := argv[i]
+		if strings.HasPrefix(name, "-") {
+			option, name, _ = strings.Cut(strings.TrimLeft(name, "-"), "=")
+		}
+		if name == "" {
+			continue
+		}
+		if !slices.Contains(outputOptions, option) {
+			names = append(names, name)
+		}
+		option = ""
+	}
+	return names
+}
+
+// fillName replaces each {SECTION/KEY:DEFAULT} in a name.
+func fillName(name string, inputs iter.Seq[input], env job.Env) (string, error) {
+	before, rest, _ := strings.Cut(name, "{")
+	text, after, found := strings.Cut(rest, "}")
+	if !found {
+		return name, nil
+	}
+	value, err := parseField(text, env).valueIn(inputs)
+	if err != nil {
+		return "", err
+	}
+	after, err = fillName(after, inputs, env)
+	if err != nil {
+		return "", err
+	}
+	return before + value + after, nil
 }
