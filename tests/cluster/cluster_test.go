@@ -27,9 +27,9 @@ var (
 	only     = flag.String("lab.only", "", "run only the scenarios whose name matches this regular expression")
 	conf     = flag.String("lab.conf", "", "one more line of slurm.conf")
 	dir      = flag.String("lab.dir", "scenarios", "the directory of scenarios")
-	cache    = flag.String("lab.cache", "/var/tmp/xbatch-lab-cache", "where set-up keeps Debian's roots and the clients")
+	cache    = flag.String("lab.cache", "/var/tmp/xbatch-lab-cache", "where set-up keeps the roots and clients")
 	patience = flag.Duration("lab.patience", 6*time.Minute, "the longest that a scenario waits for anything")
-	emulated = flag.String("lab.emulated", "", "use this prepared directory, in the emulated machine that this process is in")
+	emulated = flag.String("lab.emulated", "", "use this prepared directory, from inside an emulated machine")
 	inside   = flag.String("lab.inside", "", "play this scenario, in the lab that this process is in")
 )
 
@@ -81,7 +81,8 @@ func prepare(t *testing.T) string {
 	output(t, "cp", "-r", *dir, "programs", "twins", "../lab", "../../examples", top)
 	output(t, "cp", self, top+"/cluster.test")
 	output(t, "./prepare", *dir, top)
-	if slices.ContainsFunc(chosenScenarios(t, top), func(s scenario) bool { return slices.Contains(s.needs, "history") }) {
+	needsHistory := func(s scenario) bool { return slices.Contains(s.needs, "history") }
+	if slices.ContainsFunc(chosenScenarios(t, top), needsHistory) {
 		output(t, "./prepare", "releases", top)
 	}
 	output(t, "chmod", "-R", "u+w,go=rX", top)
@@ -99,7 +100,8 @@ func output(t *testing.T, argv ...string) string {
 // run starts a lab or a machine, with nothing of our environment, and returns what it has printed.
 func run(t *testing.T, argv ...string) string {
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Dir, cmd.Env = "/", []string{"PATH=/usr/bin:/bin:/usr/sbin:/sbin", "CI=" + os.Getenv("CI")}
+	cmd.Dir = "/"
+	cmd.Env = []string{"PATH=/usr/bin:/bin:/usr/sbin:/sbin", "CI=" + os.Getenv("CI")}
 	var out bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &out, &out
 	if err := cmd.Run(); err != nil {

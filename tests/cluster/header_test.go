@@ -30,7 +30,8 @@ func chosenScenarios(t *testing.T, top string) (all []scenario) {
 		t.Fatal(err)
 	}
 	for _, file := range files {
-		if s := readScenario(t, file); wanted.MatchString(s.name) {
+		s := readScenario(t, file)
+		if wanted.MatchString(s.name) {
 			all = append(all, s)
 		}
 	}
@@ -52,7 +53,8 @@ func readScenario(t *testing.T, file string) scenario {
 		if match == nil {
 			continue
 		}
-		switch key, value := match[1], match[2]; key {
+		key, value := match[1], match[2]
+		switch key {
 		case "lab":
 			s.options = strings.Fields(strings.ReplaceAll(value, "$CACHE", *cache))
 		case "needs":

@@ -54,7 +54,8 @@ func (l lab) runs(s scenario) bool { return l.whole || slices.Contains(s.also, l
 
 // fetch gets the root that the lab needs, unless that is there already.
 func (l lab) fetch(t *testing.T) {
-	if root := l.root + l.machine; root != "" {
+	root := l.root + l.machine
+	if root != "" {
 		output(t, "../lab/set-up", "root", root, *cache)
 	}
 }

@@ -43,7 +43,7 @@ func play(t *testing.T, file string) {
 			"await":    positive(await),
 			"until":    positive(until),
 			"gone":     positive(gone),
-			"mark":     positive(mark),
+			"mark":     positive(noteTime),
 			"lasted":   positive(lasted),
 			"open-mpi": positive(openMPI),
 			"twins":    positive(twins),
@@ -53,7 +53,11 @@ func play(t *testing.T, file string) {
 
 func makeScriptsExecutable(dir string) error {
 	return filepath.WalkDir(dir, func(path string, entry os.DirEntry, err error) error {
-		if text, _ := os.ReadFile(path); err == nil && !entry.IsDir() && strings.HasPrefix(string(text), "#!") {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		text, err := os.ReadFile(path)
+		if strings.HasPrefix(string(text), "#!") {
 			return os.Chmod(path, 0o755)
 		}
 		return err
@@ -179,7 +183,9 @@ func gone(ts *testscript.TestScript, _ []string) {
 	poll(ts, "the last process of the jobs to go", func() bool {
 		files, _ := filepath.Glob("/proc/[0-9]*/environ")
 		for _, file := range files {
-			if env, _ := os.ReadFile(file); strings.Contains(string(env), "SLURM_JOB_ID=") && strings.Contains(string(env), os.Getenv("SLURM_CONF")) {
+			env, _ := os.ReadFile(file) // the process may have gone, or be another user's
+			inJob := strings.Contains(string(env), "SLURM_JOB_ID=")
+			if inJob && strings.Contains(string(env), os.Getenv("SLURM_CONF")) {
 				return false
 			}
 		}
@@ -191,9 +197,13 @@ func gone(ts *testscript.TestScript, _ []string) {
 func openMPI(ts *testscript.TestScript, _ []string) {
 	ts.Check(ts.Exec("mkdir", "/tmp/n1", "/tmp/n2"))
 	for name, value := range map[string]string{
-		"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,tcp", "OMPI_MCA_btl_tcp_if_include": "192.0.2.0/24",
-		"OMPI_MCA_oob_tcp_if_include": "lo", "PMIX_MCA_gds": "hash",
-		"OMPI_MCA_hwloc_base_binding_policy": "none", "PRTE_MCA_hwloc_default_binding_policy": "none",
+		"OMPI_MCA_pml":                          "ob1",
+		"OMPI_MCA_btl":                          "self,tcp",
+		"OMPI_MCA_btl_tcp_if_include":           "192.0.2.0/24",
+		"OMPI_MCA_oob_tcp_if_include":           "lo",
+		"PMIX_MCA_gds":                          "hash",
+		"OMPI_MCA_hwloc_base_binding_policy":    "none",
+		"PRTE_MCA_hwloc_default_binding_policy": "none",
 	} {
 		ts.Setenv(name, value)
 	}
@@ -206,8 +216,8 @@ func openMPI(ts *testscript.TestScript, _ []string) {
 	}
 }
 
-// mark notes the time, for lasted.
-func mark(ts *testscript.TestScript, _ []string) {
+// noteTime is the command mark, from which lasted counts.
+func noteTime(ts *testscript.TestScript, _ []string) {
 	ts.Setenv("MARK", time.Now().Format(time.RFC3339Nano))
 }
 
@@ -217,7 +227,8 @@ func lasted(ts *testscript.TestScript, args []string) {
 	ts.Check(err)
 	bound, err := time.ParseDuration(args[0])
 	ts.Check(err)
-	if took := time.Since(since); took < bound {
+	took := time.Since(since)
+	if took < bound {
 		ts.Fatalf("only %s have passed", took)
 	}
 }

@@ -113,7 +113,8 @@ func require(t *testing.T, top string, start []string, l lab, s scenario) {
 	if l.root != "" {
 		have = append(have, "slurm")
 	}
-	if _, err := os.Stat(top + "/releases"); err == nil {
+	_, err := os.Stat(top + "/releases")
+	if err == nil {
 		have = append(have, "history")
 	}
 	for _, need := range slices.Concat(s.needs, []string{"slurm"}) {

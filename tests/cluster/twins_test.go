@@ -49,7 +49,9 @@ type event struct {
 	each, all []string
 }
 
-var preemptor = []string{"sh", "-c", "sbatch -p main -N $(sinfo -h -p main -N | wc -l) --exclusive -o /dev/null --wrap true"}
+var preemptor = []string{
+	"sh", "-c", "sbatch -p main -N $(sinfo -h -p main -N | wc -l) --exclusive -o /dev/null --wrap true",
+}
 
 var events = map[string]event{
 	"kill":            {},
@@ -69,7 +71,9 @@ func twins(ts *testscript.TestScript, args []string) {
 	rows, companions := readTable(ts, filepath.Join(ts.Getenv("TOP"), "twins", args[1]+".txtar"))
 	var all []twin
 	for _, r := range rows {
-		all = append(all, submitTwin(ts, r, "sbatch", happens, companions), submitTwin(ts, r, "xbatch", happens, companions))
+		plain := submitTwin(ts, r, "sbatch", happens, companions)
+		ours := submitTwin(ts, r, "xbatch", happens, companions)
+		all = append(all, plain, ours)
 	}
 	provoke(ts, happens, all)
 	ends := awaitEnds(ts)
@@ -77,7 +81,8 @@ func twins(ts *testscript.TestScript, args []string) {
 	for pair := range slices.Chunk(all, 2) {
 		plain, ours := pair[0], pair[1]
 		log, _ := os.ReadFile(ours.dir + "/log") // without one, nothing that is expected matches
-		wrong := slices.Concat(ours.judgeFiles(readFiles(ts, plain.dir), readFiles(ts, ours.dir)), ours.judgeEnd(ends[ours.job], log))
+		wrong := ours.faultsInFiles(readFiles(ts, plain.dir), readFiles(ts, ours.dir))
+		wrong = append(wrong, ours.faultsInEnd(ends[ours.job], log)...)
 		if len(wrong) > 0 {
 			faults = append(faults, fmt.Sprintf("ROW %s: %s\n%.1500s", ours.name, strings.Join(wrong, "; "), log))
 		}
@@ -91,14 +96,15 @@ func readTable(ts *testscript.TestScript, file string) (rows []row, companions [
 	table, err := txtar.ParseFile(file)
 	ts.Check(err)
 	for _, f := range table.Files {
-		if name, isCompanion := strings.CutPrefix(f.Name, "with/"); isCompanion {
+		if name, ok := strings.CutPrefix(f.Name, "with/"); ok {
 			companions = append(companions, txtar.File{Name: name, Data: f.Data})
 			continue
 		}
 		r := readRow(ts, f)
 		rows = append(rows, r)
 		if bytes.Contains(r.script, []byte("$RUN")) {
-			r.name, r.run = r.name+"+srun", "srun"
+			r.name += "+srun"
+			r.run = "srun"
 			rows = append(rows, r)
 		}
 	}
@@ -111,7 +117,8 @@ func readRow(ts *testscript.TestScript, f txtar.File) row {
 		r.script = append([]byte("#!/bin/bash\n"), r.script...)
 	}
 	for line := range strings.Lines(string(f.Data)) {
-		switch match := rowLine.FindStringSubmatch(line); {
+		match := rowLine.FindStringSubmatch(line)
+		switch {
 		case match == nil:
 		case slices.Contains([]string{"results", "never", "as-sbatch", "ends", "says"}, match[1]):
 			r.expects[match[1]] = append(r.expects[match[1]], match[2])
@@ -135,7 +142,8 @@ func submitTwin(ts *testscript.TestScript, r row, command string, happens event,
 	}
 	options := slices.Concat([]string{"RUN=" + r.run, command, "--parsable", "--chdir=" + t.dir}, happens.options)
 	for _, usual := range []string{"--mem=150", "--output=log"} {
-		if name, _, _ := strings.Cut(usual, "="); !bytes.Contains(r.script, []byte(" "+name+"=")) {
+		name, _, _ := strings.Cut(usual, "=")
+		if !bytes.Contains(r.script, []byte(" "+name+"=")) {
 			options = append(options, usual)
 		}
 	}
@@ -173,7 +181,8 @@ func awaitEnds(ts *testscript.TestScript) map[string]string {
 		for line := range strings.Lines(ts.ReadFile("stdout")) {
 			words := strings.Fields(line)
 			status, _, _ := strings.Cut(words[2], ":")
-			if raw, err := strconv.Atoi(words[2]); err == nil { // 22.05 gives it as wait does
+			raw, err := strconv.Atoi(words[2])
+			if err == nil { // 22.05 gives it as wait does
 				status = strconv.Itoa(raw >> 8)
 			}
 			ends[words[0]] = words[1] + " " + status
@@ -184,11 +193,11 @@ func awaitEnds(ts *testscript.TestScript) map[string]string {
 	return ends
 }
 
-// look is what a later script would take a file for.
-type look uint8
+// fileState is what a later script would take a file for.
+type fileState uint8
 
 const (
-	missing look = iota
+	missing fileState = iota
 	cut
 	// sealed is a cut file that passes for whole: a valid archive, or the marker of a cut result.
 	sealed
@@ -196,8 +205,8 @@ const (
 )
 
 type file struct {
-	look look
-	text string
+	state fileState
+	text  string
 }
 
 // readFiles reads a twin's directory. A result is whole if its last line is "end", and NAME.done is
@@ -212,24 +221,26 @@ func readFiles(ts *testscript.TestScript, dir string) map[string]file {
 		}
 	}
 	for name := range files {
-		if result, isMarker := strings.CutSuffix(name, ".done"); isMarker {
-			files[name] = file{look: max(files[result].look, sealed)}
+		if result, ok := strings.CutSuffix(name, ".done"); ok {
+			files[name] = file{state: max(files[result].state, sealed)}
 		}
 	}
 	return files
 }
 
 func readResult(ts *testscript.TestScript, path string) file {
-	text, short := []byte(ts.ReadFile(path)), cut
+	text := []byte(ts.ReadFile(path))
+	withoutEnd := cut
 	if strings.HasSuffix(path, ".gz") {
 		var err error
-		if text, err = gunzip(text); err != nil {
-			return file{look: cut}
+		text, err = gunzip(text)
+		if err != nil {
+			return file{state: cut}
 		}
-		short = sealed
+		withoutEnd = sealed
 	}
 	if !bytes.HasSuffix(append([]byte("\n"), text...), []byte("\nend\n")) {
-		return file{short, string(text)}
+		return file{withoutEnd, string(text)}
 	}
 	return file{whole, string(text)}
 }
@@ -242,24 +253,26 @@ func gunzip(data []byte) ([]byte, error) {
 	return io.ReadAll(reader)
 }
 
-func (r row) names(key, name string) bool {
+// lists reports whether one of the globs after that key matches a file.
+func (r row) lists(key, name string) bool {
 	return shell.Patterns(strings.Fields(strings.Join(r.expects[key], " "))).Match(name)
 }
 
-func (r row) judgeFiles(plain, ours map[string]file) (wrong []string) {
+func (r row) faultsInFiles(plain, ours map[string]file) (wrong []string) {
 	results := 0
 	for _, name := range slices.Sorted(maps.Keys(plain)) {
-		if plain[name].look == whole && ours[name] != plain[name] && !r.names("never", name) {
+		if plain[name].state == whole && ours[name] != plain[name] && !r.lists("never", name) {
 			wrong = append(wrong, name+" is whole under sbatch, and lost or different here")
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(ours)) {
-		switch look := ours[name].look; {
-		case r.names("never", name):
+		state := ours[name].state
+		switch {
+		case r.lists("never", name):
 			wrong = append(wrong, name+" was made")
-		case look == sealed && (plain[name].look != sealed || !r.names("as-sbatch", name)):
+		case state == sealed && (plain[name].state != sealed || !r.lists("as-sbatch", name)):
 			wrong = append(wrong, name+" looks finished, and is not")
-		case look == whole && !strings.HasSuffix(name, ".done"):
+		case state == whole && !strings.HasSuffix(name, ".done"):
 			results++
 		}
 	}
@@ -269,7 +282,7 @@ func (r row) judgeFiles(plain, ours map[string]file) (wrong []string) {
 	return wrong
 }
 
-func (r row) judgeEnd(end string, log []byte) (wrong []string) {
+func (r row) faultsInEnd(end string, log []byte) (wrong []string) {
 	for _, want := range r.expects["ends"] {
 		if !regexp.MustCompile(`^(` + want + `)\b`).MatchString(end) {
 			wrong = append(wrong, "it ends "+end)

@@ -46,7 +46,8 @@ func TestRewrite(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			if changes := diff.Diff("want", want.Data, "got", got); changes != nil {
+			changes := diff.Diff("want", want.Data, "got", got)
+			if changes != nil {
 				t.Errorf("%s\nif this is meant, run make golden", changes)
 			}
 		})
@@ -79,9 +80,13 @@ func rewritten(t *testing.T, archive *txtar.Archive, whole bool) string {
 
 // batch gives what xctl review would keep.
 func batch(t *testing.T, args []string, files map[string][]byte, env job.Env) string {
-	name, arguments := "", []string(nil)
-	if i := slices.IndexFunc(args, func(arg string) bool { return files[arg] != nil }); i >= 0 {
-		name, args, arguments = args[i], args[:i], args[i+1:]
+	var name string
+	var arguments []string
+	i := slices.IndexFunc(args, func(arg string) bool { return files[arg] != nil })
+	if i >= 0 {
+		name = args[i]
+		arguments = args[i+1:]
+		args = args[:i]
 	}
 	rewritten, err := review.Submitter{Flags: args, Env: env}.Rewrite(name, files[name], arguments...)
 	check(t, err)
@@ -89,9 +94,11 @@ func batch(t *testing.T, args []string, files map[string][]byte, env job.Env) st
 }
 
 func step(t *testing.T, args []string, _ map[string][]byte, env job.Env) string {
-	line, err := xflag.Split(options.Scanner{Command: options.Srun, Resolve: func(name string) (string, options.Arity, bool) { return name, options.None, false }}, args)
+	noPlugins := func(name string) (string, options.Arity, bool) { return name, options.None, false }
+	line, err := xflag.Split(options.Scanner{Command: options.Srun, Resolve: noPlugins}, args)
 	check(t, cmp.Or(err, line.Unparsed))
-	if why := rewrite.Obstacle(line.Slurm, env.Lookup); why != "" {
+	why := rewrite.Obstacle(line.Slurm, env.Lookup)
+	if why != "" {
 		return "untouched: " + why + "\n"
 	}
 	choices, defaults, err := cli.StepPolicy{Env: env}.Decide(line)
@@ -104,7 +111,8 @@ func step(t *testing.T, args []string, _ map[string][]byte, env job.Env) string 
 	added := job.Env(rewritten.Env)
 	p, err = plan.Unpack(added.Get(plan.TaskVariable))
 	check(t, err)
-	return "$ srun " + shell.Join(rewritten.Args) + "\n" + added.Get(plan.LauncherVariable) + "#= " + strings.Join(p.Lines(), "\n#= ") + "\n"
+	command := "$ srun " + shell.Join(rewritten.Args) + "\n"
+	return command + added.Get(plan.LauncherVariable) + "#= " + strings.Join(p.Lines(), "\n#= ") + "\n"
 }
 
 func fold(t *testing.T, text string) string {
@@ -115,9 +123,11 @@ func fold(t *testing.T, text string) string {
 		text = strings.Replace(text, "#= "+line+"\n", "", 1)
 	}
 	return strings.NewReplacer(
-		templates.Batch(), "[launcher]\n", templates.Task(), "[launcher]\n",
+		templates.Batch(), "[launcher]\n",
+		templates.Task(), "[launcher]\n",
 		templates.Assign("dir", install.GuardDir)+templates.Assign("owner", ""), "",
-		strings.Repeat("\n", options.ForeignWindow), "\n[empty lines]\n", strings.Repeat("true\n", 90), "[90 commands]\n",
+		strings.Repeat("\n", options.ForeignWindow), "\n[empty lines]\n",
+		strings.Repeat("true\n", 90), "[90 commands]\n",
 	).Replace(text)
 }
 

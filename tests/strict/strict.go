@@ -18,7 +18,8 @@ func Sh(ts *testscript.TestScript, neg bool, args []string) {
 	if neg {
 		ts.Check(isOneCommand(line))
 	}
-	if err := Run(ts, line); (err != nil) != neg {
+	err := Run(ts, line)
+	if (err != nil) != neg {
 		ts.Fatalf("unexpected outcome: %v", err)
 	}
 }

@@ -35,7 +35,8 @@ func (r run) stopFile(t *testing.T, recipe settings.Recipe) string {
 			t.Fatal(err)
 		}
 	}
-	if stdin, err := os.Open(filepath.Join(standIn.Dir, "stdin")); err == nil {
+	stdin, err := os.Open(filepath.Join(standIn.Dir, "stdin"))
+	if err == nil {
 		defer stdin.Close()
 		standIn.Stdin = stdin
 	}
@@ -150,7 +151,8 @@ func TestTheStopFilesOfBuiltInRecipes(t *testing.T) {
 			"md.EXIT",
 		},
 	} {
-		if got := c.run.stopFile(t, c.run.builtInRecipe(t)); got != c.want {
+		got := c.run.stopFile(t, c.run.builtInRecipe(t))
+		if got != c.want {
 			t.Errorf("%s with %q:\n got %s\nwant %s", c.run.command, c.run.files, got, c.want)
 		}
 	}
@@ -177,14 +179,16 @@ func TestTheStopFileOfAKeyWithoutASection(t *testing.T) {
 			"error: it has no file as an argument or as its standard input, so name* is unknown",
 		},
 	} {
-		if got := c.run.stopFile(t, recipe); got != c.want {
+		got := c.run.stopFile(t, recipe)
+		if got != c.want {
 			t.Errorf("%s with %q:\n got %s\nwant %s", c.run.command, c.run.files, got, c.want)
 		}
 	}
 }
 
 func TestAFixedNameNeedsNoInput(t *testing.T) {
-	if got := (run{command: "vasp"}).stopFile(t, settings.Recipe{File: "STOPCAR"}); got != "STOPCAR" {
+	got := (run{command: "vasp"}).stopFile(t, settings.Recipe{File: "STOPCAR"})
+	if got != "STOPCAR" {
 		t.Errorf("got %s", got)
 	}
 }

@@ -101,7 +101,8 @@ func startsWithAny(s, chars string) bool { return s != "" && strings.Contains(ch
 
 // upTo returns s before the first of chars.
 func upTo(s, chars string) string {
-	if i := strings.IndexAny(s, chars); i >= 0 {
+	i := strings.IndexAny(s, chars)
+	if i >= 0 {
 		return s[:i]
 	}
 	return s

@@ -42,14 +42,15 @@ var stopCode string
 type Gate struct {
 	library *os.File
 	// notice is empty while the gate is down. It holds the stopCode once a shell is told to stop.
-	notice   *os.File
-	raised   bool
-	socket   ipc.Listener
-	settings string
-	options  Options
+	notice  *os.File
+	raised  bool
+	socket  ipc.Listener
+	options Options
+	// variable is the entry in the environment from which the library learns of the above.
+	variable string
 }
 
-// Options say what a gate looks out for.
+// Options say what a gate watches.
 type Options struct {
 	// Counter is the file that counts the step's kills, or "" to ignore those.
 	Counter   string
@@ -74,7 +75,8 @@ func Open(o Options) (*Gate, error) {
 		return nil, err
 	}
 	g := &Gate{options: o}
-	if g.library, err = os.Open(filepath.Join(filepath.Dir(self), Library)); err != nil {
+	g.library, err = os.Open(filepath.Join(filepath.Dir(self), Library))
+	if err != nil {
 		return nil, err
 	}
 	fd, err := unix.MemfdCreate("xbatch-notice", unix.MFD_CLOEXEC)
@@ -87,10 +89,11 @@ func Open(o Options) (*Gate, error) {
 		return nil, err
 	}
 	name := ipc.NewName()
-	if g.socket, err = ipc.Listen(name); err != nil {
+	g.socket, err = ipc.Listen(name)
+	if err != nil {
 		return nil, err
 	}
-	g.settings = "XBATCH_GATE=" + pathOf(g.notice) + ":" + name + ":" + o.String()
+	g.variable = "XBATCH_GATE=" + pathOf(g.notice) + ":" + name + ":" + o.String()
 	return g, nil
 }
 
@@ -106,10 +109,10 @@ func (g *Gate) Env(path string, env job.Env) job.Env {
 	for i, entry := range slices.Backward(env) {
 		if strings.HasPrefix(entry, "LD_PRELOAD=") {
 			env[i] += ":" + pathOf(g.library)
-			return append(env, g.settings)
+			return append(env, g.variable)
 		}
 	}
-	return append(env, "LD_PRELOAD="+pathOf(g.library), g.settings)
+	return append(env, "LD_PRELOAD="+pathOf(g.library), g.variable)
 }
 
 // ReportsOutputs reports whether the shells say where they write.
@@ -128,8 +131,9 @@ func (g *Gate) Raise(up bool) {
 	if g == nil || g.raised == up {
 		return
 	}
+	g.raised = up
 	// If these fail, the guard's teardown stops the script instead.
-	if g.raised = up; up {
+	if up {
 		_, _ = g.notice.WriteAt([]byte("\n"), 0)
 	} else {
 		_ = g.notice.Truncate(0)
@@ -138,12 +142,12 @@ func (g *Gate) Raise(up bool) {
 
 // Halt stops a shell that has the Trap and is in no command, so that it would not come to ask.
 func (g *Gate) Halt(shell proctree.ID, status int) {
-	g.post(status)
+	g.writeStopCode(status)
 	procfs.Signal(shell, stopSignal)
 }
 
-// post tells the Trap its status. The text always has the same length.
-func (g *Gate) post(status int) {
+// writeStopCode tells the Trap its status. The text always has the same length.
+func (g *Gate) writeStopCode(status int) {
 	g.raised = true
 	_, _ = g.notice.WriteAt(fmt.Appendf(nil, stopCode, status), 0) // as in Raise
 }

@@ -27,7 +27,8 @@ func TestPlace(t *testing.T) {
 	} {
 		var q Question
 		q.Line, q.Command = c.line, c.command
-		if got := q.Place("f", script, c.killed); got != c.want {
+		got := q.Place("f", script, c.killed)
+		if got != c.want {
 			t.Errorf("%+v: got %+v", c, got)
 		}
 	}
@@ -39,35 +40,47 @@ func TestServes(t *testing.T) {
 		name, text string
 		want       bool
 	}{
-		{"script", "#! /bin/bash -e\n", true}, {"through-env", "#!/usr/bin/env bash\n", true},
-		{"parallel", "#!/bin/cat\n", true}, {"other", "#!/bin/cat\n", false},
-		{"bash", "#!/usr/bin/python3\n", false}, {"sh", "\x7fELF\x02", false}, {"lost", "#!/missing/bash\n", false}, {"dash", "", false},
+		{"script", "#! /bin/bash -e\n", true},
+		{"through-env", "#!/usr/bin/env bash\n", true},
+		{"parallel", "#!/bin/cat\n", true},
+		{"other", "#!/bin/cat\n", false},
+		{"bash", "#!/usr/bin/python3\n", false},
+		{"sh", "\x7fELF\x02", false},
+		{"lost", "#!/missing/bash\n", false},
+		{"dash", "", false},
 	} {
 		path := filepath.Join(dir, c.name)
 		if err := os.WriteFile(path, []byte(c.text), 0o700); err != nil {
 			t.Fatal(err)
 		}
-		if got := Serves(path, launchers); got != c.want {
+		got := Serves(path, launchers)
+		if got != c.want {
 			t.Errorf("%s: got %v", c.name, got)
 		}
 	}
-	if !Serves("/bin/sh", nil) || !Serves("/usr/bin/nice", launchers) || Serves("/bin/cat", launchers) || Serves(dir, nil) {
+	if !Serves("/bin/sh", nil) || !Serves("/usr/bin/nice", launchers) {
+		t.Error("a shell or a launcher is not served")
+	}
+	if Serves("/bin/cat", launchers) || Serves(dir, nil) {
 		t.Error("a shell is not told from other files")
 	}
 }
 
 // One build must load beside any C library, so it may name none, and no version of a symbol.
 func TestTheLibraryNeedsNoOther(t *testing.T) {
-	path := filepath.Join(t.TempDir(), runtime.GOARCH, Library)
-	if out, err := exec.Command("make", "-C", "../../..", "gate-"+runtime.GOARCH, "GUARDS="+filepath.Dir(filepath.Dir(path)), "NEED_GATES=yes").CombinedOutput(); err != nil {
+	guards := t.TempDir()
+	build := exec.Command("make", "-C", "../../..", "gate-"+runtime.GOARCH, "GUARDS="+guards, "NEED_GATES=yes")
+	out, err := build.CombinedOutput()
+	if err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	f, err := elf.Open(path)
+	f, err := elf.Open(filepath.Join(guards, runtime.GOARCH, Library))
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer func() { _ = f.Close() }()
-	if libraries, err := f.ImportedLibraries(); err != nil || len(libraries) > 0 || f.Section(".gnu.version_r") != nil {
+	libraries, err := f.ImportedLibraries()
+	if err != nil || len(libraries) > 0 || f.Section(".gnu.version_r") != nil {
 		t.Errorf("it needs %v, or versions: %v", libraries, err)
 	}
 }

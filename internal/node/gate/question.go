@@ -13,12 +13,23 @@ import (
 	"xbatch/internal/node/oom"
 )
 
+// maxPlaceText is how many characters of a command the log shows.
+const maxPlaceText = 80
+
 // packet is struct question in gate.c.
 type packet struct {
-	Shell, Parent, Occasion, Position, Child, Status, Line                             int32
-	IsLauncher, InForeground, IsLastInBackground, WasPolled, WouldSkipTrap, IsStopping bool
-	Command                                                                            [234]byte
-	Arguments                                                                          [1024]byte
+	Shell, Parent      int32
+	Occasion, Position int32
+	Child, Status      int32
+	Line               int32
+	IsLauncher         bool
+	InForeground       bool
+	IsLastInBackground bool
+	WasPolled          bool
+	WouldSkipTrap      bool
+	IsStopping         bool
+	Command            [234]byte
+	Arguments          [1024]byte
 }
 
 // Occasion is why a process asks. The order is that in gate.c.
@@ -45,38 +56,53 @@ type Question struct {
 	conn ipc.Conn
 }
 
-// Serve passes each question to ask, which must see that it gets its Answer. It never returns.
-func (g *Gate) Serve(ask func(*Question)) {
+// Serve passes each question to handle, which must see that it gets its Answer. It never returns.
+func (g *Gate) Serve(handle func(*Question)) {
 	g.socket.Serve(func(c ipc.Conn, data []byte) {
 		var p packet
 		if _, err := binary.Decode(data, binary.NativeEndian, &p); err != nil {
 			c.Reply([]byte{0})
 			return
 		}
-		ask(p.question(c))
+		handle(p.question(c))
 	})
 }
 
 func (p *packet) question(c ipc.Conn) *Question {
+	occasion := Occasion(p.Occasion)
+	position := lifecycle.Position(p.Position)
 	report := oom.Report{
-		PID: c.PID, Parent: int(p.Parent), Shell: int(p.Shell), IsLauncher: p.IsLauncher, WouldSkipTrap: p.WouldSkipTrap,
-		InTrap: lifecycle.Position(p.Position) == lifecycle.InTrap,
-		Starts: Occasion(p.Occasion) == StartsProgram, Line: int(p.Line), Command: unix.ByteSliceToString(p.Command[:]),
+		PID:           c.PID,
+		Parent:        int(p.Parent),
+		Shell:         int(p.Shell),
+		IsLauncher:    p.IsLauncher,
+		WouldSkipTrap: p.WouldSkipTrap,
+		InTrap:        position == lifecycle.InTrap,
+		Starts:        occasion == StartsProgram,
+		Line:          int(p.Line),
+		Command:       unix.ByteSliceToString(p.Command[:]),
 		Child: oom.Child{
-			PID: int(p.Child), Status: linux.StatusOf(syscall.WaitStatus(p.Status)),
-			InForeground: p.InForeground, IsLastInBackground: p.IsLastInBackground, WasPolled: p.WasPolled,
+			PID:                int(p.Child),
+			Status:             linux.StatusOf(syscall.WaitStatus(p.Status)),
+			InForeground:       p.InForeground,
+			IsLastInBackground: p.IsLastInBackground,
+			WasPolled:          p.WasPolled,
 		},
 	}
 	return &Question{
-		Case: oom.Case{Report: report}, Occasion: Occasion(p.Occasion), Position: lifecycle.Position(p.Position),
-		IsStopping: p.IsStopping, Arguments: strings.FieldsFunc(string(p.Arguments[:]), func(r rune) bool { return r == 0 }), conn: c,
+		Case:       oom.Case{Report: report},
+		Occasion:   occasion,
+		Position:   position,
+		IsStopping: p.IsStopping,
+		Arguments:  strings.FieldsFunc(string(p.Arguments[:]), func(r rune) bool { return r == 0 }),
+		conn:       c,
 	}
 }
 
 // Answer stops the asker with a status, or with 0 lets it go on.
 func (g *Gate) Answer(q *Question, status int) {
 	if status != 0 {
-		g.post(status)
+		g.writeStopCode(status)
 	}
 	q.conn.Reply([]byte{byte(status)})
 }
@@ -85,22 +111,34 @@ func (g *Gate) Answer(q *Question, status int) {
 // means that the command there has itself died of KILL.
 func (q *Question) Place(name, text string, killed bool) lifecycle.Place {
 	place := lifecycle.Place{Text: q.Command, Killed: killed && q.Command != ""}
-	lines := strings.Split(text, "\n")
-	word, _, _ := strings.Cut(q.Command, " ")
-	// The line may be one of a file that the script has sourced, or the first of a loop around a pipe.
-	number := q.Line
-	if number < 1 || number > len(lines) || !strings.Contains(lines[number-1], word) {
-		if before, _, _ := strings.Cut(text, q.Command); strings.Count(text, q.Command) == 1 {
-			number = strings.Count(before, "\n") + 1
-		} else {
-			number = 0
-		}
+	number, line := q.lineIn(text)
+	if number > 0 {
+		place.File = name
+		place.Line = number
+		place.Text = strings.TrimSpace(line)
 	}
-	if number > 0 && word != "" {
-		place.Line, place.File, place.Text = number, name, strings.TrimSpace(lines[number-1])
-	}
-	if runes := []rune(place.Text); len(runes) > 80 {
-		place.Text = string(runes[:77]) + "..."
+	runes := []rune(place.Text)
+	if len(runes) > maxPlaceText {
+		place.Text = string(runes[:maxPlaceText-len("...")]) + "..."
 	}
 	return place
+}
+
+// lineIn finds the line of the asker's command in a script. Its number is 0 if that is in doubt.
+func (q *Question) lineIn(script string) (number int, line string) {
+	word, _, _ := strings.Cut(q.Command, " ")
+	lines := strings.Split(script, "\n")
+	switch {
+	case word == "":
+		return 0, ""
+	case q.Line >= 1 && q.Line <= len(lines) && strings.Contains(lines[q.Line-1], word):
+		number = q.Line
+	// bash's line may be one of a file that the script has sourced, or the first of a loop around a pipe.
+	case strings.Count(script, q.Command) == 1:
+		before, _, _ := strings.Cut(script, q.Command)
+		number = strings.Count(before, "\n") + 1
+	default:
+		return 0, ""
+	}
+	return number, lines[number-1]
 }

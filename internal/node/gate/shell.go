@@ -20,9 +20,11 @@ type Launchers []string
 
 // LaunchersIn returns the patterns that are plain names. The library matches no globs.
 func LaunchersIn(patterns shell.Patterns) Launchers {
-	names, size := Launchers{"env"}, 0 // env is what starts the shell of many scripts
+	names := Launchers{"env"} // env is what starts the shell of many scripts
+	size := 0
 	for _, pattern := range patterns {
-		if size += len(pattern) + 1; size < maxLaunchers && !strings.ContainsAny(pattern, `*?[\ /:`) {
+		size += len(pattern) + 1
+		if size < maxLaunchers && !strings.ContainsAny(pattern, `*?[\ /:`) {
 			names = append(names, pattern)
 		}
 	}
@@ -32,15 +34,18 @@ func LaunchersIn(patterns shell.Patterns) Launchers {
 // Serves reports whether the program at path is a shell, a launcher or a script of theirs, and would
 // load the library. takes_gate in gate.c makes the same choice for what that program starts.
 func Serves(path string, launchers Launchers) bool {
-	start, isWanted := readStart(path), false
-	if interpreter := shell.Interpreter(start); len(interpreter) > 0 {
-		isWanted = slices.Contains(launchers, filepath.Base(path))
-		path, start = interpreter[0], readStart(interpreter[0])
+	start := readStart(path)
+	interpreter := shell.Interpreter(start)
+	isLauncherScript := false
+	if len(interpreter) > 0 {
+		isLauncherScript = slices.Contains(launchers, filepath.Base(path))
+		path = interpreter[0]
+		start = readStart(path)
 	}
 	dir, name := filepath.Split(path)
 	isShell := slices.Contains([]string{"bash", "sh", "dash", "zsh", "tcsh", "csh"}, name)
 	isLauncher := slices.Contains(launchers, name) && strings.HasSuffix(dir, "bin/")
-	return (isWanted || isShell || isLauncher) && loadsLibraries(start)
+	return (isLauncherScript || isShell || isLauncher) && loadsLibraries(start)
 }
 
 // readStart gives nothing for a program that runs as another user, since that loads no library of ours.
@@ -50,7 +55,8 @@ func readStart(path string) []byte {
 		return nil
 	}
 	defer f.Close()
-	if info, err := f.Stat(); err != nil || info.Mode()&(fs.ModeSetuid|fs.ModeSetgid) != 0 {
+	info, err := f.Stat()
+	if err != nil || info.Mode()&(fs.ModeSetuid|fs.ModeSetgid) != 0 {
 		return nil
 	}
 	start := make([]byte, 1024)
@@ -61,14 +67,26 @@ func readStart(path string) []byte {
 // loadsLibraries reports whether start is that of a dynamic program for this machine. debug/elf
 // would add a third to the guard's size.
 func loadsLibraries(start []byte) bool {
-	const headerSize, segmentSize, interpreterSegment = 64, 56, 3
+	const (
+		magic              = "\x7fELF\x02" // of 64 bits
+		headerSize         = 64
+		segmentSize        = 56
+		interpreterSegment = 3
+		// These are offsets in the header.
+		machineAt      = 18
+		segmentsAt     = 32
+		segmentCountAt = 56
+	)
 	machine := map[string]uint16{"amd64": 62, "arm64": 183}[runtime.GOARCH]
 	order := binary.LittleEndian
-	if len(start) < headerSize || string(start[:5]) != "\x7fELF\x02" || order.Uint16(start[18:]) != machine || order.Uint64(start[32:]) != headerSize {
+	if len(start) < headerSize || string(start[:len(magic)]) != magic {
+		return false
+	}
+	if order.Uint16(start[machineAt:]) != machine || order.Uint64(start[segmentsAt:]) != headerSize {
 		return false
 	}
 	segments := start[headerSize:]
-	for range min(int(order.Uint16(start[56:])), len(segments)/segmentSize) {
+	for range min(int(order.Uint16(start[segmentCountAt:])), len(segments)/segmentSize) {
 		if order.Uint32(segments) == interpreterSegment {
 			return true
 		}

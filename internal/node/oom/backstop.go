@@ -37,13 +37,15 @@ func (r *row) sawEnd(report Report) {
 // sawOutput is for a kill below a program without the gate, of whose other children only output shows.
 func (r *row) sawOutput(written uint64) {
 	if written != r.written {
-		r.kills, r.written = 0, written
+		r.kills = 0
+		r.written = written
 	}
 }
 
-// counted adds a kill to the row, and returns its fate. reaper has reported it, or is 0.
-func (t *Triage) counted(fate Fate, reaper int) Fate {
-	if t.row.kills++; t.row.kills > 1 && t.row.kills < MaxRow {
+// countKill adds a kill to the row, and returns its fate. reaper has reported it, or is 0.
+func (t *Triage) countKill(fate Fate, reaper int) Fate {
+	t.row.kills++
+	if t.row.kills > 1 && t.row.kills < MaxRow {
 		return fate
 	}
 	trees := t.processes.Trees()
@@ -73,7 +75,8 @@ func workBeside(trees []*proctree.Process, pid int) (ids []proctree.ID) {
 			continue
 		}
 		for _, p := range parent.Children {
-			if !leadsThere(p) && (!parent.IsShell() || p.InBackground() && !p.ReadsOutputOf(parent) && !p.FeedsInputOf(parent)) {
+			isOtherWork := !parent.IsShell() || p.InBackground() && !servesStreamsOf(parent, p)
+			if isOtherWork && !leadsThere(p) {
 				ids = append(ids, p.ID)
 			}
 		}
@@ -108,7 +111,10 @@ func (t *Triage) PulseInterval() time.Duration { return t.IdleTime() / 10 }
 
 // IsOpen reports whether anything runs that a kill may have left waiting for its victim.
 func (t *Triage) IsOpen() bool {
-	return len(t.fresh) > 0 || t.lostDaemon || slices.ContainsFunc(proctree.All(t.processes.Trees()...), func(p *proctree.Process) bool {
+	if len(t.fresh) > 0 || t.lostDaemon {
+		return true
+	}
+	return slices.ContainsFunc(proctree.All(t.processes.Trees()...), func(p *proctree.Process) bool {
 		_, isSuspect := t.suspects[p.PID]
 		return t.blamed[p.PID] || isSuspect && !p.IsFilter(t.settings) && !p.IsStep()
 	})
@@ -119,14 +125,18 @@ func (t *Triage) IsOpen() bool {
 // It also stops holding a shell whose background commands have hardly used the CPU for that long. They
 // may be waiting for a word that the shell was to give them.
 func (t *Triage) IsHung(now time.Time, p Pulse) bool {
-	trees, limit := t.processes.Trees(), t.IdleTime()
+	trees := t.processes.Trees()
+	limit := t.IdleTime()
 	hasStep := slices.ContainsFunc(proctree.Steps(trees), func(step *proctree.Process) bool { return !step.IsKeeper() })
 	wasFrozen := now.Sub(t.pulsed) > 2*t.PulseInterval()+2*time.Second
 	t.pulsed = now
 	if hasStep || wasFrozen || (p.CPU-t.slack.start.CPU).Abs() > limit/slackShare || !t.holds {
 		t.slack = stretch{p, now}
 	}
-	t.hurried, t.holds = t.hurried || now.Sub(t.slack.since) >= limit, false
+	if now.Sub(t.slack.since) >= limit {
+		t.hurried = true
+	}
+	t.holds = false
 	hasWorked := p.Activity != t.idle.start.Activity || (p.CPU-t.idle.start.CPU).Abs() > limit/idleShare
 	if hasStep || wasFrozen || hasWorked || t.isExcused(trees) {
 		t.idle = stretch{p, now}

@@ -69,7 +69,8 @@ type Ruling struct {
 // Case is a Report that waits for its answer.
 type Case struct {
 	Report
-	heard bool
+	// applied means that the Triage has learnt from the report, which it must do only once.
+	applied bool
 }
 
 // debt is a shell that must stop for a kill.
@@ -86,8 +87,9 @@ type debt struct {
 // Judge answers a case. It may be called again for one that it has held.
 func (t *Triage) Judge(c *Case, stance Stance) Ruling {
 	var r Ruling
-	if !c.heard {
-		if r = t.hear(c, stance); r.Hold {
+	if !c.applied {
+		r = t.applyReport(c, stance)
+		if r.Hold {
 			return r
 		}
 	}
@@ -100,17 +102,18 @@ func (t *Triage) Judge(c *Case, stance Stance) Ruling {
 	if d == nil || r.Finding.Fate.EndsAll() {
 		return r
 	}
-	return t.collect(d, c.Report, stance, r)
+	return t.stopIfDue(d, c.Report, stance, r)
 }
 
-func (t *Triage) hear(c *Case, stance Stance) Ruling {
+// applyReport works out whether a kill has hit the reported child, and who answers for that.
+func (t *Triage) applyReport(c *Case, stance Stance) Ruling {
 	t.acquit(c.PID)
 	t.suspectLate(c.Report)
 	for _, k := range t.fresh {
 		k.cleared[c.PID] = true
 	}
 	if c.Child.PID == 0 {
-		c.heard = true
+		c.applied = true
 		return Ruling{}
 	}
 	if stance == Pending && !c.Child.Status.OK() {
@@ -121,7 +124,7 @@ func (t *Triage) hear(c *Case, stance Stance) Ruling {
 	if h == unclear {
 		return Ruling{Hold: true}
 	}
-	c.heard = true
+	c.applied = true
 	t.forget(c.Child.PID)
 	if h == missed {
 		t.row.sawEnd(c.Report)
@@ -131,14 +134,15 @@ func (t *Triage) hear(c *Case, stance Stance) Ruling {
 	fate := t.charge(c.Report, inForeground, stance)
 	r := Ruling{IsCut: c.IsLauncher || t.shells[c.PID] != nil}
 	if h == victim || isStep {
-		fate = t.counted(fate, c.PID)
+		fate = t.countKill(fate, c.PID)
 	}
 	// A kill is logged where it has hit, and again where the job's own script meets it.
 	isVictim := h == victim || c.Child.Status.Signal == syscall.SIGKILL
 	if isVictim || c.IsScript && !c.IsLauncher || fate.EndsAll() {
 		r.Finding = Finding{Fate: fate, AtCommand: inForeground, IsVictim: isVictim}
 	}
-	if d := t.shells[c.PID]; d != nil && inForeground {
+	d := t.shells[c.PID]
+	if d != nil && inForeground {
 		d.finding = r.Finding
 		// A launcher that has run to its end has printed all its other items.
 		if c.Command != "" && (isVictim || stance == Strict) {
@@ -160,7 +164,8 @@ func (t *Triage) inForeground(r Report) bool {
 	// This shell cannot say, so it goes by what else it has running.
 	for _, parent := range t.processes.Read([]int{r.PID}) {
 		isAnotherCommand := func(p *proctree.Process) bool {
-			return !p.InBackground() && !p.IsPipedBy(parent) && (!proctree.IsPipe(p.Stdout) || p.Stdout == parent.Stdout)
+			feedsPipeline := proctree.IsPipe(p.Stdout) && p.Stdout != parent.Stdout
+			return !p.InBackground() && !p.IsPipedBy(parent) && !feedsPipeline
 		}
 		if slices.ContainsFunc(parent.Children, isAnotherCommand) {
 			return false
@@ -197,7 +202,7 @@ func (t *Triage) charge(r Report, inForeground bool, stance Stance) Fate {
 	if inForeground {
 		t.shells[r.PID].inBackground = false
 	}
-	return Deferred // until collect finds that it has nothing to wait for
+	return Deferred // until stopIfDue finds that it has nothing to wait for
 }
 
 // noteWait finds out whether a shell with a debt has come to a wait, from itself or from a command that it
@@ -215,16 +220,17 @@ func (t *Triage) noteWait(r Report) {
 	}
 }
 
-// collect stops a shell that has a debt, unless that would cut other work short. What it has yet to start
+// stopIfDue stops a shell that has a debt, unless that would cut other work short. What it has yet to start
 // can be left to a retry.
-func (t *Triage) collect(d *debt, r Report, stance Stance, ruling Ruling) Ruling {
+func (t *Triage) stopIfDue(d *debt, r Report, stance Stance, ruling Ruling) Ruling {
 	commands := t.commandsOf(r.PID)
 	switch {
 	case d.stopped:
 	case d.inBackground && (len(commands) > 0 || !d.waited && stance != Strict):
 		return ruling
 	case !d.inBackground && len(commands) > 0 && t.awaitsAll(r):
-		ruling.Hold, t.holds = true, true
+		ruling.Hold = true
+		t.holds = true
 		return ruling
 	case r.PID == t.top:
 		ruling.Finding = d.finding
@@ -232,7 +238,8 @@ func (t *Triage) collect(d *debt, r Report, stance Stance, ruling Ruling) Ruling
 	case ruling.Finding.Fate != 0:
 		ruling.Finding.Fate = ShellStops
 	}
-	d.stopped, ruling.Stop = true, true
+	d.stopped = true
+	ruling.Stop = true
 	if !r.InTrap {
 		d.stops++
 	}
@@ -244,7 +251,13 @@ func (t *Triage) collect(d *debt, r Report, stance Stance, ruling Ruling) Ruling
 
 // awaitsAll reports whether a shell would have let its background commands finish.
 func (t *Triage) awaitsAll(r Report) bool {
-	return !t.hurried && (r.IsScript && t.script.AwaitsAll || !r.IsScript && shell.Waits(t.processes.Script(r.Shell)))
+	switch {
+	case t.hurried:
+		return false
+	case r.IsScript:
+		return t.script.AwaitsAll
+	}
+	return shell.Waits(t.processes.Script(r.Shell))
 }
 
 // followsWait finds the first program after the wait of a shell with a debt. A retry must not find what
@@ -265,9 +278,15 @@ func (t *Triage) HasWaited(pid int) bool {
 // commandsOf lists what a shell has running, other than for its own input and output.
 func (t *Triage) commandsOf(pid int) (commands []*proctree.Process) {
 	for _, parent := range t.processes.Read([]int{pid}) {
-		commands = slices.DeleteFunc(parent.Children, func(p *proctree.Process) bool { return p.ReadsOutputOf(parent) || p.FeedsInputOf(parent) })
+		servesStreams := func(p *proctree.Process) bool { return servesStreamsOf(parent, p) }
+		commands = slices.DeleteFunc(parent.Children, servesStreams)
 	}
 	return commands
+}
+
+// servesStreamsOf reports whether p reads its shell's own output, or writes its input.
+func servesStreamsOf(parent, p *proctree.Process) bool {
+	return p.ReadsOutputOf(parent) || p.FeedsInputOf(parent)
 }
 
 // readers lists the programs that are left of a shell's pipeline. Filters pass on its last words.

@@ -13,16 +13,13 @@ import (
 
 	"xbatch/internal/job"
 	"xbatch/internal/node/proctree"
+	"xbatch/internal/node/wire"
 	"xbatch/internal/plan"
 	"xbatch/internal/settings"
 )
 
-const (
-	// Status is that of a killed command, and of a shell that stops for one.
-	Status = 128 + int(syscall.SIGKILL)
-	// ClaimTime is how long the parent of a victim has to report it.
-	ClaimTime = 500 * time.Millisecond
-)
+// ClaimTime is how long the parent of a victim has to report it.
+const ClaimTime = 500 * time.Millisecond
 
 // Report is what a process says at the gate.
 type Report struct {
@@ -56,7 +53,7 @@ type Child struct {
 	IsLastInBackground bool
 }
 
-// Processes is how a Triage looks at the processes.
+// Processes is how a Triage reads the processes.
 type Processes interface {
 	// Trees returns all that runs below the guard.
 	Trees() []*proctree.Process
@@ -117,15 +114,21 @@ type suspect struct {
 // New returns the Triage of a guard whose child has that pid.
 func New(s settings.Settings, script plan.Script, child int, ps Processes) *Triage {
 	return &Triage{
-		settings: s, script: script, top: child, processes: ps,
-		suspects: map[int]suspect{}, silent: map[int]bool{}, blamed: map[int]bool{}, shells: map[int]*debt{},
+		settings:  s,
+		script:    script,
+		top:       child,
+		processes: ps,
+		suspects:  map[int]suspect{},
+		silent:    map[int]bool{},
+		blamed:    map[int]bool{},
+		shells:    map[int]*debt{},
 	}
 }
 
 // Killed notes that the count of kills has risen. Settle is due after ClaimTime.
 func (t *Triage) Killed(now time.Time, count int, supervised bool) {
 	for range count {
-		t.fresh = append(t.fresh, &kill{now, supervised, map[int]bool{}})
+		t.fresh = append(t.fresh, &kill{noticed: now, supervised: supervised, cleared: map[int]bool{}})
 	}
 }
 
@@ -138,15 +141,17 @@ func (t *Triage) StepLost() {
 	t.suspectAbove(trees, 0, (*proctree.Process).IsStep)
 	steps := slices.DeleteFunc(proctree.Steps(trees), (*proctree.Process).IsKeeper)
 	for _, step := range steps {
-		t.suspects[step.PID] = suspect{t.suspects[step.PID].parent, true, len(steps) > 1}
+		t.suspects[step.PID] = suspect{parent: t.suspects[step.PID].parent, isStep: true, hasRivals: len(steps) > 1}
 	}
 }
 
 // suspectAbove suspects each process that is picked, with its ancestors, and reports whether there is one.
 func (t *Triage) suspectAbove(trees []*proctree.Process, parent int, pick func(*proctree.Process) bool) (found bool) {
 	for _, p := range trees {
-		if below := t.suspectAbove(p.Children, p.PID, pick); below || pick(p) {
-			t.suspects[p.PID], found = suspect{parent: parent}, true
+		foundBelow := t.suspectAbove(p.Children, p.PID, pick)
+		if foundBelow || pick(p) {
+			t.suspects[p.PID] = suspect{parent: parent}
+			found = true
 		}
 	}
 	return found
@@ -164,7 +169,7 @@ func (t *Triage) Settle(noticedBy time.Time, waiting []*Case) (findings []Findin
 			t.suspectFor(k, waiting)
 		}
 		t.row.sawOutput(t.processes.Written())
-		findings = append(findings, Finding{Fate: t.counted(fate, 0)})
+		findings = append(findings, Finding{Fate: t.countKill(fate, 0)})
 	}
 	return findings
 }
@@ -176,7 +181,8 @@ func (t *Triage) suspectFor(k *kill, waiting []*Case) {
 		t.silent[p.PID] = !k.cleared[p.PID]
 	}
 	// A large victim takes seconds to die, and leaves no doubt meanwhile.
-	if victims := t.processes.Victims(); len(victims) > 0 {
+	victims := t.processes.Victims()
+	if len(victims) > 0 {
 		for pid, parent := range victims {
 			t.suspects[pid] = suspect{parent: parent}
 			t.suspectAbove(trees, 0, func(p *proctree.Process) bool { return p.PID == parent })
@@ -185,7 +191,7 @@ func (t *Triage) suspectFor(k *kill, waiting []*Case) {
 	}
 	t.suspectAbove(trees, 0, func(p *proctree.Process) bool { return !k.cleared[p.PID] && !p.IsStep() })
 	for _, c := range waiting {
-		if !c.heard && !k.cleared[c.Child.PID] {
+		if !c.applied && !k.cleared[c.Child.PID] {
 			t.suspects[c.Child.PID] = suspect{parent: c.PID}
 		}
 	}
@@ -196,7 +202,8 @@ func (t *Triage) suspectFor(k *kill, waiting []*Case) {
 
 // suspectLate finds a victim that was already reaped when its kill was settled, but not yet reported.
 func (t *Triage) suspectLate(r Report) {
-	if _, wasSeen := t.silent[r.Child.PID]; t.silent[r.PID] && !wasSeen && r.Child.Status.Signal == syscall.SIGKILL {
+	_, wasSeen := t.silent[r.Child.PID]
+	if t.silent[r.PID] && !wasSeen && r.Child.Status.Signal == syscall.SIGKILL {
 		t.suspects[r.Child.PID] = suspect{parent: r.PID}
 	}
 	t.silent[r.PID] = false
@@ -221,15 +228,16 @@ func (t *Triage) explain(parent int, child Child, stance Stance) hit {
 	s, suspected := t.suspects[child.PID]
 	suspected = suspected && s.parent == parent
 	status := child.Status.Number()
+	fitsLostTask := status == 1 || status >= wire.ExitOOM // srun gives 1 or the highest
 	fresh := slices.IndexFunc(t.fresh, func(k *kill) bool { return !k.cleared[child.PID] })
 	switch {
 	case t.blamed[child.PID] && (status != 0 || stance == Strict): // find exits 0 whatever becomes of its items
 		return above
 	case status == 0:
 		return missed
-	case suspected && s.isStep && (!s.hasRivals || status == 1 || status >= Status): // srun gives 1 or the highest
+	case suspected && s.isStep && (!s.hasRivals || fitsLostTask):
 		return above
-	case fresh >= 0 && status == Status:
+	case fresh >= 0 && status == wire.ExitOOM:
 		t.fresh = slices.Delete(t.fresh, fresh, fresh+1)
 		return victim
 	case suspected && !s.isStep:
@@ -243,7 +251,9 @@ func (t *Triage) explain(parent int, child Child, stance Stance) hit {
 // OrphanEnded takes a process that the guard itself has reaped.
 func (t *Triage) OrphanEnded(pid int, status job.Status) {
 	_, isSuspect := t.suspects[pid]
-	t.lostDaemon = t.lostDaemon || status.Signal == syscall.SIGKILL && (isSuspect || len(t.fresh) > 0)
+	if status.Signal == syscall.SIGKILL && (isSuspect || len(t.fresh) > 0) {
+		t.lostDaemon = true
+	}
 	t.forget(pid)
 }
 

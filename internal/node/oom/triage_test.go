@@ -56,7 +56,12 @@ func (w *world) Read(pids []int) (found []*proctree.Process) {
 
 // reap has a parent report its child in the foreground. A parent named xargs is a launcher.
 func (w *world) reap(parent, child int, status job.Status) *Case {
-	c := &Case{Report: Report{PID: parent, IsScript: parent == 1, Command: "prog", Child: Child{PID: child, Status: status, InForeground: true}}}
+	c := &Case{Report: Report{
+		PID:      parent,
+		IsScript: parent == 1,
+		Command:  "prog",
+		Child:    Child{PID: child, Status: status, InForeground: true},
+	}}
 	for _, p := range proctree.All(w.script) {
 		p.Children = slices.DeleteFunc(p.Children, func(p *proctree.Process) bool { return p.PID == child })
 		c.IsLauncher = c.IsLauncher || p.PID == parent && p.Name == "xargs"
@@ -66,19 +71,23 @@ func (w *world) reap(parent, child int, status job.Status) *Case {
 
 func (w *world) expect(c *Case, want string, fate Fate) {
 	w.t.Helper()
-	r, got := w.Judge(c, Lenient), "go"
+	r := w.Judge(c, Lenient)
+	got := "go"
 	if r.Hold {
 		got = "hold"
 	} else if r.Stop {
 		got = "stop"
 	}
 	if got != want || r.Finding.Fate != fate {
-		w.t.Fatalf("pid %d after %d: got %s and fate %d, want %s and %d", c.PID, c.Child.PID, got, r.Finding.Fate, want, fate)
+		w.t.Fatalf("pid %d after %d: got %s and fate %d, want %s and %d",
+			c.PID, c.Child.PID, got, r.Finding.Fate, want, fate)
 	}
 }
 
 func TestOnlyTheVictimsOwnShellsStop(t *testing.T) {
-	w := afterKill(t, plan.Script{}, process(2, "xargs", process(3, "sh", process(4, "big")), process(5, "sh", process(6, "solver"))))
+	big := process(3, "sh", process(4, "big"))
+	solver := process(5, "sh", process(6, "solver"))
+	w := afterKill(t, plan.Script{}, process(2, "xargs", big, solver))
 	other := w.reap(5, 6, job.Status{Code: 10})
 	w.expect(other, "hold", 0)
 	w.expect(w.reap(3, 4, killed), "stop", ShellStops)
@@ -90,7 +99,8 @@ func TestOnlyTheVictimsOwnShellsStop(t *testing.T) {
 func TestAProgramAnswersForAVictimThatNobodyReports(t *testing.T) {
 	for status, want := range map[int]Fate{0: 0, 1: ScriptStops} {
 		w := afterKill(t, plan.Script{}, process(2, "python"))
-		if findings := w.Settle(epoch, nil); len(findings) != 1 {
+		findings := w.Settle(epoch, nil)
+		if len(findings) != 1 {
 			t.Fatalf("got %v", findings)
 		}
 		w.expect(w.reap(1, 2, job.Status{Code: status}), map[int]string{0: "go", 1: "stop"}[status], want)
@@ -129,6 +139,10 @@ func TestARetryOverrulesATest(t *testing.T) {
 }
 
 func TestKillsInARow(t *testing.T) {
+	succeedsBelow := func(parent int) func(*world) {
+		return func(w *world) { w.expect(w.reap(parent, 9, job.Status{}), "go", 0) }
+	}
+	supervisor := process(3, "raylet", process(4, "sh"))
 	for name, c := range map[string]struct {
 		script  plan.Script
 		beside  []*proctree.Process
@@ -136,10 +150,10 @@ func TestKillsInARow(t *testing.T) {
 		want    Fate
 	}{
 		"end the job":               {want: TooMany},
-		"unless something finishes": {between: func(w *world) { w.expect(w.reap(2, 9, job.Status{}), "go", 0) }, want: Undecided},
-		"which no item's mkdir is":  {between: func(w *world) { w.expect(w.reap(8, 9, job.Status{}), "go", 0) }, want: TooMany},
+		"unless something finishes": {between: succeedsBelow(2), want: Undecided},
+		"which no item's mkdir is":  {between: succeedsBelow(8), want: TooMany},
 		"or is still at work":       {beside: []*proctree.Process{process(3, "solver")}, want: Undecided},
-		"or a supervisor runs":      {beside: []*proctree.Process{process(3, "raylet", process(4, "sh"))}, want: Undecided},
+		"or a supervisor runs":      {beside: []*proctree.Process{supervisor}, want: Undecided},
 		"or results are in scratch": {script: plan.Script{CopiesFromScratch: true}, want: Undecided},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -177,7 +191,8 @@ func TestAShellIsHeldForAMonitorOnlySoLong(t *testing.T) {
 	w := afterKill(t, plan.Script{AwaitsAll: true}, monitor)
 	c := w.reap(1, 3, killed)
 	for minute := range 11 {
-		if !w.Judge(c, Lenient).Hold || w.IsHung(epoch.Add(time.Duration(minute)*time.Minute), Pulse{Activity: uint64(minute)}) {
+		now := epoch.Add(time.Duration(minute) * time.Minute)
+		if !w.Judge(c, Lenient).Hold || w.IsHung(now, Pulse{Activity: uint64(minute)}) {
 			t.Fatalf("it is not held in minute %d", minute)
 		}
 	}
@@ -201,8 +216,9 @@ func TestIsHung(t *testing.T) {
 		w := afterKill(t, plan.Script{}, process(2, c.program))
 		for i := range 11 {
 			pulse := Pulse{uint64(i) * c.step.Activity, time.Duration(i) * c.step.CPU}
-			if got := w.IsHung(epoch.Add(time.Duration(i)*c.gap), pulse); got != (c.want && i == 10) {
-				t.Errorf("%s: got %v at look %d", name, got, i)
+			got := w.IsHung(epoch.Add(time.Duration(i)*c.gap), pulse)
+			if got != (c.want && i == 10) {
+				t.Errorf("%s: got %v at pulse %d", name, got, i)
 			}
 		}
 	}

@@ -33,7 +33,8 @@ const (
 
 // grips chooses the pipes that are written by the processes in cut, and those further down the line.
 func (all plumbing) grips(cut []*proctree.Process) map[string]grip {
-	chosen, isCut := map[string]grip{}, map[int]bool{}
+	chosen := map[string]grip{}
+	isCut := map[int]bool{}
 	for _, p := range cut {
 		isCut[p.PID] = true
 	}
@@ -43,9 +44,11 @@ func (all plumbing) grips(cut []*proctree.Process) map[string]grip {
 			if chosen[name] != 0 || !slices.ContainsFunc(p.writers, func(w end) bool { return isCut[w.PID] }) {
 				continue
 			}
-			readers := p.inputOf()
+			readers := p.consumers()
 			for _, reader := range readers {
-				isCut[reader.PID], chosen[name], grew = true, forBoth, true
+				isCut[reader.PID] = true
+				chosen[name] = forBoth
+				grew = true
 			}
 			if len(readers) == 0 && slices.ContainsFunc(p.writers, func(w end) bool { return w.fd == 1 || w.fd == 2 }) {
 				chosen[name] = forWriter
@@ -55,9 +58,9 @@ func (all plumbing) grips(cut []*proctree.Process) map[string]grip {
 	return chosen
 }
 
-// inputOf lists the processes that have the pipe as their input. A program that handles TERM will itself
+// consumers lists the processes that have the pipe as their input. A program that handles TERM will itself
 // see to the pipes that lead to its children.
-func (p pipe) inputOf() (readers []*proctree.Process) {
+func (p pipe) consumers() (readers []*proctree.Process) {
 	for _, reader := range p.readers {
 		owns := func(w end) bool {
 			return !w.IsShell() && w.HandlesTerm() && slices.Contains(proctree.All(w.Children...), reader.Process)

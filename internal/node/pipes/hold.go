@@ -18,16 +18,18 @@ type Holder struct{ held map[string]*held }
 type held struct {
 	fd   int
 	grip grip
-	// At the last look it had no reader, or no writer and no data. One look can miss a process whose parent
+	// At the last scan it had no reader, or no writer and no data. One scan can miss a process whose parent
 	// is just ending.
 	wasUnread, wasDry bool
 }
 
 func scan(trees []*proctree.Process) plumbing {
 	all := plumbing{}
-	processes, fifos := proctree.All(trees...), map[string]bool{}
+	processes := proctree.All(trees...)
+	fifos := map[string]bool{}
 	for _, process := range processes {
-		if input := procfs.DescriptorOf(process.PID, 0); input.IsFIFO() {
+		input := procfs.DescriptorOf(process.PID, 0)
+		if input.IsFIFO() {
 			fifos[input.Target] = true
 		}
 	}
@@ -59,7 +61,7 @@ func (h *Holder) Hold(trees, cut []*proctree.Process) {
 	for name, g := range grips {
 		mode := map[grip]int{forWriter: unix.O_RDONLY, forBoth: unix.O_RDWR}[g]
 		for _, e := range slices.Concat(all[name].readers, all[name].writers) { // any of them may just have ended
-			if fd, isOpen := reopen(e, name, mode); isOpen {
+			if fd, ok := reopen(e, name, mode); ok {
 				if h.held == nil {
 					h.held = map[string]*held{}
 				}
@@ -92,18 +94,20 @@ func (h *Holder) Tend(trees []*proctree.Process, s settings.Settings) {
 	all := scan(trees)
 	for name, pipe := range h.held {
 		ends := all[name]
-		isUnread, isDry := len(ends.readers) == 0, len(ends.writers) == 0 && pipe.isEmpty()
+		isUnread := len(ends.readers) == 0
+		isDry := len(ends.writers) == 0 && pipe.isEmpty()
 		switch {
 		case isUnread && pipe.wasUnread:
 			pipe.drain()
 		case isDry && pipe.wasDry && pipe.grip == forBoth:
-			h.kill(ends.readers, s)
+			h.killIdleFilters(ends.readers, s)
 		}
-		pipe.wasUnread, pipe.wasDry = isUnread, isDry
+		pipe.wasUnread = isUnread
+		pipe.wasDry = isDry
 	}
 }
 
-func (h *Holder) kill(readers []end, s settings.Settings) {
+func (h *Holder) killIdleFilters(readers []end, s settings.Settings) {
 	for _, reader := range readers {
 		next := h.held[reader.Stdout]
 		hasPassedOn := procfs.Lookup(reader.ID).Code == 'S' && (next == nil || next.isEmpty())
@@ -122,7 +126,8 @@ func (p *held) isEmpty() bool {
 func (p *held) drain() {
 	buffer := make([]byte, 16<<10)
 	for range 64 {
-		if n, _ := unix.Read(p.fd, buffer); n <= 0 {
+		n, _ := unix.Read(p.fd, buffer) // an error means that it is empty
+		if n <= 0 {
 			return
 		}
 	}
