@@ -28,7 +28,7 @@ type Courier struct {
 
 	save.Watch
 	frozen []proctree.ID
-	files  files
+	files  stopFiles
 }
 
 // Deliver freezes the shells of a delivery, and then makes its requests.

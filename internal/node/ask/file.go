@@ -14,8 +14,8 @@ import (
 	"xbatch/internal/record/news"
 )
 
-// files are the stop files that one Courier has made. Its methods wait for the file system.
-type files struct {
+// stopFiles are those that one Courier has made. Its methods wait for the file system.
+type stopFiles struct {
 	mutex sync.Mutex
 	made  []madeFile
 }
@@ -28,7 +28,7 @@ type madeFile struct {
 
 // make returns the requests for which it could make no file. A file that is there already asks just as
 // well, and is not ours to remove.
-func (f *files) make(requests []save.Request, tell func(news.News)) (failed []save.Request) {
+func (f *stopFiles) make(requests []save.Request, tell func(news.News)) (failed []save.Request) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	for _, r := range requests {
@@ -74,7 +74,7 @@ func makeFile(r save.Request) (madeFile, error) {
 	return madeFile{dir, record.StopFile{Dir: place, Name: name, Modified: info.ModTime()}}, nil
 }
 
-func (f *files) remove() {
+func (f *stopFiles) remove() {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	for _, file := range f.made {

@@ -22,11 +22,11 @@ func TestOnlyOurOwnFilesAreRemoved(t *testing.T) {
 		self := &proctree.Process{ID: proctree.ID{PID: os.Getpid()}, Dir: "."}
 		requests = append(requests, save.Request{Process: self, Request: news.Request{Recipe: &settings.Recipe{File: name}}})
 	}
-	for name, remove := range map[string]func(*files, []record.Event){
-		"by their maker":      func(f *files, _ []record.Event) { f.remove() },
-		"by the next attempt": func(_ *files, events []record.Event) { RemoveLeft(events) },
+	for name, remove := range map[string]func(*stopFiles, []record.Event){
+		"by their maker":      func(f *stopFiles, _ []record.Event) { f.remove() },
+		"by the next attempt": func(_ *stopFiles, events []record.Event) { RemoveLeft(events) },
 	} {
-		var made files
+		var made stopFiles
 		var events []record.Event
 		err := os.WriteFile("users", nil, 0o600)
 		failed := made.make(requests, func(n news.News) { events = append(events, n.Event()) })
