@@ -34,6 +34,9 @@ func Inject(r Request, p plan.Plan, defaults options.Flags) (options.Flags, plan
 	p.Job.Array = given.Has("array")
 	requeue, _ := given.Last("requeue", "no-requeue")
 	p.Job.NoRequeue = requeue.Name == "no-requeue"
+	if p.OnTimeout == settings.Retry {
+		p.Job.Partitions = given.Value("partition")
+	}
 	name, _ := options.WarningSignal(given.Value("signal"))
 	if sig, ok := settings.ParseSignal(name); ok && settings.Catchable(sig) {
 		p.Job.OwnSignal = sig

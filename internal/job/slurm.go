@@ -62,12 +62,20 @@ type Memory struct {
 	Size  int
 	// Units is how many times the job gets Size on its largest node.
 	Units int
-	// Ceiling is the largest Size that its nodes and partition allow.
+	// Ceiling is the largest Size with which the job could start. Above twice Size it is only an estimate.
 	Ceiling int
+	// Allows says what sets the Ceiling, as in "its nodes and partition allow".
+	Allows string
 }
 
-// Time is a job's time limit, and the longest that its partition allows, or 0 for any.
-type Time struct{ Limit, Ceiling time.Duration }
+// Time is a job's time limit, and how far it could grow.
+type Time struct {
+	Limit time.Duration
+	// Ceiling is the longest limit with which the job could start. Above twice Limit it is only an estimate.
+	Ceiling time.Duration
+	// Allows says what sets the Ceiling, as in "its partition allows".
+	Allows string
+}
 
 // Release is a version of Slurm as year and month: 2205 for 22.05.8.
 type Release int
@@ -112,6 +120,7 @@ const (
 	MemoryPerCPU  Field = "MinMemoryCPU"
 	ExcludedNodes Field = "ExcNodeList"
 	TimeLimit     Field = "TimeLimit"
+	Partition     Field = "Partition"
 	// These two can be changed while the job runs, too.
 	Comment    Field = "Comment"
 	MayRequeue Field = "Requeue"

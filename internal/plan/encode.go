@@ -42,6 +42,7 @@ func (p *Plan) fields() []field {
 		field{"job.own-signal", settings.Signal(&p.Job.OwnSignal)},
 		field{"job.srun-flags", text(&p.Job.SrunFlags)},
 		field{"job.options", text(&p.Job.Options)},
+		field{"job.partitions", text(&p.Job.Partitions)},
 		field{"job.killed-before", settings.Switch(&p.Job.KilledBefore)},
 		field{"job.report-name", text(&p.Job.ReportName)},
 		field{"job.id", text(&p.Job.ID)},

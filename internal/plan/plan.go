@@ -68,6 +68,8 @@ type Job struct {
 	OwnSignal               syscall.Signal // the user's --signal, or 0
 	SrunFlags               string         // the policy's, quoted for a shell
 	Options                 string         // XBATCH_OPTIONS at submission, which Settings reflect
+	// Partitions is the list that was asked for, if a retry with more time may need another of them.
+	Partitions string
 
 	// The batch guard adds these, and so binds the plan to its job.
 	ID           string // SLURM_JOB_ID

@@ -122,28 +122,3 @@ func (c Client) Requeue(address string) error {
 	_, err := c.Run("scontrol", "requeue", "Incomplete", address)
 	return err
 }
-
-// Update changes a job.
-func (c Client) Update(address string, updates ...job.Update) error {
-	args := []string{"update", "JobId=" + address}
-	for _, update := range updates {
-		args = append(args, string(update.Field)+"="+update.Value)
-	}
-	_, err := c.Run("scontrol", args...)
-	return err
-}
-
-// Change updates a job that has been requeued.
-func (c Client) Change(address string, updates ...job.Update) error {
-	return Retry(func() error { return c.Update(address, updates...) })
-}
-
-// Mark puts a cause in a job's Comment, unless that holds anything but an earlier one.
-func (c Client) Mark(address, cause string) error {
-	const prefix = "xbatch:"
-	out, err := c.Run("squeue", "--noheader", "--states=all", "--jobs="+address, "--format=%k")
-	if comment, _, _ := strings.Cut(out, "\n"); err != nil || comment != "(null)" && comment != "" && !strings.HasPrefix(comment, prefix) {
-		return err
-	}
-	return c.Update(address, job.Update{Field: job.Comment, Value: prefix + cause})
-}

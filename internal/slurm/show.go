@@ -1,10 +1,13 @@
 package slurm
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
 	"time"
+
+	"xbatch/internal/job"
 )
 
 // Fields are the values that scontrol shows for one job, node or partition, or the configuration.
@@ -17,12 +20,23 @@ func (f Fields) Int(name string) int {
 }
 
 // Text returns a field, or "" where Slurm shows that it has no value.
-func (f Fields) Text(name string) string { return strings.TrimPrefix(f[name], "(null)") }
+func (f Fields) Text(name string) string {
+	if f[name] == "(null)" || f[name] == "N/A" {
+		return ""
+	}
+	return f[name]
+}
+
+// user returns the name of a job's owner.
+func (f Fields) user() string {
+	name, _, _ := strings.Cut(f["UserId"], "(")
+	return name
+}
 
 // Address names the job that the fields describe, as ID or ARRAY_TASK.
 func (f Fields) Address() string {
-	if task := f["ArrayTaskId"]; task != "" {
-		return f["ArrayJobId"] + "_" + task
+	if f["ArrayTaskId"] != "" {
+		return f["ArrayJobId"] + "_" + f["ArrayTaskId"]
 	}
 	return f["JobId"]
 }
@@ -40,22 +54,43 @@ func (f Fields) Has(name, item string) bool {
 	return false
 }
 
-// Show runs scontrol show.
+// Show asks for the jobs, nodes or partitions that scontrol show would print, as in Show("job", "7").
 func (c Client) Show(what ...string) ([]Fields, error) {
 	out, err := c.Run("scontrol", append([]string{"--oneliner", "--all", "show"}, what...)...)
 	if err != nil {
 		return nil, err
 	}
 	var all []Fields
-	for line := range strings.Lines(out) {
-		if fields := parseFields(line); len(fields) > 1 {
-			all = append(all, fields)
-		}
+	switch what[0] {
+	case "job":
+		all, err = c.readJobs(out, what[1])
+	case "node":
+		all = parseRecords(out, "NodeName")
+	case "partition":
+		all = parseRecords(out, "PartitionName")
 	}
-	if len(all) == 0 {
+	if err == nil && len(all) == 0 {
 		return nil, fmt.Errorf("scontrol shows no %s", strings.Join(what, " "))
 	}
-	return all, nil
+	return all, err
+}
+
+// showJob is Show for an address, which names one job or the components of one.
+func (c Client) showJob(address string) (Fields, error) {
+	jobs, err := c.Show("job", address)
+	if err != nil {
+		return nil, err
+	}
+	return jobs[0], nil
+}
+
+// showOr is Show, with a stand-in for what PrivateData hides.
+func (c Client) showOr(standIn Fields, what ...string) ([]Fields, error) {
+	all, err := c.Show(what...)
+	if err != nil && !errors.Is(err, job.ErrAway) {
+		return []Fields{standIn}, nil
+	}
+	return all, err
 }
 
 // Config returns the controller's configuration, with that of cgroup.conf.
@@ -70,28 +105,31 @@ func (c Client) Config() (Fields, error) {
 	return fields, err
 }
 
-// parseFields reads one line of scontrol's. A value ends at its first space, unless it is the user's text.
-func parseFields(line string) Fields {
-	fields := Fields{}
-	// The name comes first, where it could pass for any other field.
-	if from, to := strings.Index(line, " JobName="), strings.LastIndex(line, " UserId="); from >= 0 && to > from {
-		fields["JobName"], line = line[from+len(" JobName="):to], line[:from]+line[to:]
-	}
-	last := ""
-	for word := range strings.FieldsSeq(line) {
-		if name, value, ok := strings.Cut(word, "="); ok && fields[name] == "" {
-			fields[name], last = value, name
-		} else if !ok && last == "StdOut" {
-			fields[last] += " " + word
+// parseRecords reads the lines of scontrol's that start with that field. They hold no text of a user's.
+// An administrator's comes last, so the first field of a name counts.
+func parseRecords(out, first string) (all []Fields) {
+	for line := range strings.Lines(out) {
+		if !strings.HasPrefix(line, first+"=") {
+			continue
 		}
+		fields := Fields{}
+		for word := range strings.FieldsSeq(line) {
+			name, value, isField := strings.Cut(word, "=")
+			if _, seen := fields[name]; isField && !seen {
+				fields[name] = value
+			}
+		}
+		all = append(all, fields)
 	}
-	return fields
+	return all
 }
 
-// Rows splits lines at |, and passes over any that has not that many columns.
+// Rows splits lines at |, and passes over any that has not that many columns. It is not for
+// columns that hold a user's text.
 func Rows(text string, columns int) (all [][]string) {
 	for line := range strings.Lines(text) {
-		if row := strings.Split(strings.TrimSpace(line), "|"); len(row) == columns {
+		row := strings.Split(strings.TrimSpace(line), "|")
+		if len(row) == columns {
 			all = append(all, row)
 		}
 	}

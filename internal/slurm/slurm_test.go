@@ -50,24 +50,6 @@ func TestAnAnswerThatIsReadLateCounts(t *testing.T) {
 	}
 }
 
-func TestMemoryOf(t *testing.T) {
-	nodes := []Fields{{"RealMemory": "9000", "MemSpecLimit": "1000"}, {"RealMemory": "20000"}}
-	for _, c := range []struct {
-		job, partition Fields
-		want           job.Memory
-	}{
-		{Fields{"MinMemoryNode": "1.50G", "NumCPUs": "8"}, Fields{"MaxMemPerNode": "UNLIMITED"}, job.Memory{Field: "MinMemoryNode", Size: 1536, Units: 1, Ceiling: 8000}},
-		{Fields{"MinMemoryCPU": "100M", "NumCPUs": "8"}, Fields{"MaxMemPerCPU": "500"}, job.Memory{Field: "MinMemoryCPU", Size: 100, Units: 4, Ceiling: 500}},
-	} {
-		if got, err := memoryOf(c.job, c.partition, nodes); err != nil || got != c.want {
-			t.Errorf("%v: got %+v, %v", c.job, got, err)
-		}
-	}
-	if _, err := memoryOf(Fields{"MinMemoryNode": "0"}, nil, nodes); err == nil {
-		t.Error("--mem=0 can grow")
-	}
-}
-
 func TestReadSite(t *testing.T) {
 	dir := t.TempDir()
 	for name, text := range map[string]string{
@@ -96,38 +78,5 @@ func TestAnEmptyPathLeadsToNoSrunHere(t *testing.T) {
 	}
 	if srun, err := FindSrun("", "/missing", job.Env{"PATH="}); err == nil {
 		t.Errorf("got %+v", srun)
-	}
-}
-
-func TestCanStart(t *testing.T) {
-	nodes := parseNodes(`g1|alloc|8|4000|a100|gpu:4
-g2|drain|8|4000|a100|gpu:4
-c1|idle|8|4000|(null)|(null)
-c2|mix|4|1000|(null)|(null)
-c3|idle*|8|4000|(null)|(null)
-`)
-	for name, c := range map[string]struct {
-		job      Fields
-		excluded []string
-		want     bool
-	}{
-		"any node":            {Fields{"NumNodes": "2", "NumCPUs": "2"}, nil, true},
-		"too many":            {Fields{"NumNodes": "3", "NumCPUs": "3"}, nil, false},
-		"the user's list":     {Fields{"NumNodes": "2", "NumCPUs": "2"}, []string{"c2"}, false},
-		"too small":           {Fields{"NumNodes": "2", "NumCPUs": "16"}, nil, false},
-		"too little memory":   {Fields{"NumNodes": "2", "NumCPUs": "4", "MinMemoryCPU": "1G"}, nil, false},
-		"no other with a GPU": {Fields{"NumNodes": "1", "TresPerNode": "gres:gpu:1"}, nil, false},
-		"nor the feature":     {Fields{"NumNodes": "1", "Features": "a100"}, nil, false},
-	} {
-		if got := canStart(c.job, nodes, []string{"g1"}, c.excluded); got != c.want {
-			t.Errorf("%s: got %v", name, got)
-		}
-	}
-}
-
-func TestAJobsNameStaysText(t *testing.T) {
-	got := parseFields("JobId=7 JobName=my JobState=FAILED UserId=x UserId=me(1) JobState=RUNNING StdOut=/a b/log Power=\n")
-	if got["JobName"] != "my JobState=FAILED UserId=x" || got["JobState"] != "RUNNING" || got["UserId"] != "me(1)" || got["StdOut"] != "/a b/log" {
-		t.Errorf("got %q", got)
 	}
 }

@@ -121,7 +121,12 @@ func ends(ts *testscript.TestScript, args []string) {
 	}
 	var rows []slurm.Fields
 	poll(ts, "the end of job "+id, func() bool {
-		rows, _ = slurm.NewClient(os.Environ(), "").Show("job", id)
+		client := slurm.NewClient(os.Environ(), "")
+		waiting, _ := client.Run("squeue", "--noheader", "--jobs="+id, "--format=%i") // half the cost of Show
+		if waiting != "" {
+			return false
+		}
+		rows, _ = client.Show("job", id)
 		going := slices.ContainsFunc(rows, func(row slurm.Fields) bool { return !job.Ended(row["JobState"]) })
 		return len(rows) > 0 && !going
 	})

@@ -280,7 +280,7 @@ func (b *batch) launch(listen bool) {
 func (b *batch) inspect(a lifecycle.Inspect) (e lifecycle.Inspected) {
 	switch e.About = a.About; a.About {
 	case lifecycle.AboutTime:
-		e.Time, e.Err = b.client.Time(b.job.Address)
+		e.Time, e.Err = b.client.Time(b.job.Address, b.plan.Job.Partitions)
 	case lifecycle.AboutPreemption:
 		e.Preemption, e.Err = b.client.Preemption(b.job.Address)
 	case lifecycle.AboutMemory:

@@ -58,7 +58,7 @@ func (b *Batch) watchLimit(info job.Info) {
 func (b *Batch) lengthen(e Inspected) {
 	most, allows, bound := b.plan.MaxTime.Truncate(time.Minute), "max-time allows", record.MaxTime
 	if e.Time.Ceiling > 0 && e.Time.Ceiling < most {
-		most, allows, bound = e.Time.Ceiling, "its partition allows", ""
+		most, allows, bound = e.Time.Ceiling, e.Time.Allows, ""
 	}
 	switch limit := min(2*e.Time.Limit, most); {
 	case b.phase == deciding: // the script has ended meanwhile

@@ -117,7 +117,7 @@ func (b *Batch) moreMemory(m job.Memory) offer {
 	if most := int(b.plan.MaxMem) / m.Units; most <= size {
 		return offer{most, "max-mem allows", record.MaxMem}
 	}
-	return offer{size, "its nodes and partition allow", ""}
+	return offer{size, m.Allows, ""}
 }
 
 func (b *Batch) retry(m job.Memory) {

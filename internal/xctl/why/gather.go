@@ -66,7 +66,7 @@ func (s Sources) askSlurm(id string) (map[string]Facts, string, error) {
 	facts := map[string]Facts{}
 	jobs, err := s.Client.Show("job", id)
 	// The controller forgets a task minutes after its end, and its steps at once.
-	rows, _ := s.Client.Run("sacct", "--noheader", "--parsable2", "--jobs="+id, "--format="+strings.Join(accountingFields, ",")) // a site may have no accounting
+	rows, _ := s.Client.Accounts(id, accountingFields) // a site may have no accounting
 	// The other ways of measuring count the page cache.
 	measuresRSS := sync.OnceValue(func() bool {
 		config, _ := s.Client.Config() // what is not known is not trusted
