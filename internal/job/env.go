@@ -50,7 +50,8 @@ func (e Env) Only(names ...string) (kept Env) {
 
 // WithoutJob removes what Slurm tells a job and its steps, and keeps what leads to the controller.
 func (e Env) WithoutJob() Env {
-	return append(e.WithoutPrefix("SLURM_", "SLURMD_", "SRUN_"), e.Only("SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_JWT", "SLURM_SACK_SOCKET")...)
+	kept := e.Only("SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_JWT", "SLURM_SACK_SOCKET")
+	return append(e.WithoutPrefix("SLURM_", "SLURMD_", "SRUN_"), kept...)
 }
 
 // With sets variables, each given as NAME=value.

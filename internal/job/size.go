@@ -24,7 +24,8 @@ func (m *Megabytes) Set(text string) error {
 		scale = 1
 	}
 	n, err := strconv.ParseFloat(number, 64)
-	if size := math.Ceil(n * scale); err == nil && size > 0 && size < 1<<40 {
+	size := math.Ceil(n * scale)
+	if err == nil && size > 0 && size < 1<<40 {
 		*m = Megabytes(size)
 		return nil
 	}

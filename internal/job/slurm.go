@@ -30,7 +30,8 @@ type Identity struct {
 // submitted it, so they count only where they hold this job's own id.
 func In(env Env) Identity {
 	id := Identity{ID: env.Get("SLURM_JOB_ID"), Address: env.Get("SLURM_JOB_ID")}
-	if task := env.Get("SLURM_ARRAY_TASK_ID"); task != "" && env.Get("SLURM_ARRAY_JOB_ID") == id.ID {
+	task := env.Get("SLURM_ARRAY_TASK_ID")
+	if task != "" && env.Get("SLURM_ARRAY_JOB_ID") == id.ID {
 		id.Address += "_" + task
 	}
 	id.Restarts, _ = strconv.Atoi(env.Get("SLURM_RESTART_COUNT")) // unset means none
@@ -50,7 +51,8 @@ type Info struct {
 // Ended reports whether a job in that state is over.
 func Ended(state string) bool {
 	switch state {
-	case "COMPLETED", "CANCELLED", "FAILED", "TIMEOUT", "OUT_OF_MEMORY", "PREEMPTED", "NODE_FAIL", "BOOT_FAIL", "DEADLINE":
+	case "COMPLETED", "CANCELLED", "FAILED", "TIMEOUT", "OUT_OF_MEMORY",
+		"PREEMPTED", "NODE_FAIL", "BOOT_FAIL", "DEADLINE":
 		return true
 	}
 	return false
@@ -160,7 +162,8 @@ func Rank(env Env) (rank int, ranked bool) {
 // Components returns the suffix of the variables of each component of a job: "" unless it is heterogeneous.
 func Components(env Env) []string {
 	const het = "_HET_GROUP_"
-	if first := env.Get("SLURM_JOB_ID" + het + "0"); first == "" || first != env.Get("SLURM_JOB_ID") { // a job inherits its submitter's
+	first := env.Get("SLURM_JOB_ID" + het + "0")
+	if first == "" || first != env.Get("SLURM_JOB_ID") { // a job inherits its submitter's
 		return []string{""}
 	}
 	var suffixes []string

@@ -47,8 +47,13 @@ func (c Caught) Drain() (all []syscall.Signal) {
 // passedOn leaves out what cannot be caught, what reports a fault of this process, what its own
 // writes raise, and what Go and the C library keep for themselves.
 func passedOn() job.SignalSet {
-	set := ^job.SetOf(syscall.SIGKILL, syscall.SIGSTOP, syscall.SIGCHLD, syscall.SIGPIPE, syscall.SIGXFSZ, syscall.SIGPROF, 32, 33, 34,
-		syscall.SIGILL, syscall.SIGTRAP, syscall.SIGBUS, syscall.SIGFPE, syscall.SIGSEGV, syscall.SIGSTKFLT, syscall.SIGSYS)
+	set := ^job.SetOf(
+		syscall.SIGKILL, syscall.SIGSTOP,
+		syscall.SIGILL, syscall.SIGTRAP, syscall.SIGBUS, syscall.SIGFPE,
+		syscall.SIGSEGV, syscall.SIGSTKFLT, syscall.SIGSYS,
+		syscall.SIGPIPE, syscall.SIGXFSZ,
+		syscall.SIGCHLD, syscall.SIGPROF, 32, 33, 34,
+	)
 	// Go interrupts itself with URG, unless a launcher has told it not to.
 	if !strings.Contains(os.Getenv("GODEBUG"), "asyncpreemptoff=1") {
 		set &^= job.SetOf(syscall.SIGURG)

@@ -8,9 +8,9 @@ import (
 	"syscall"
 	"testing"
 
-	"xbatch/internal/job"
-
 	"golang.org/x/sys/unix"
+
+	"xbatch/internal/job"
 )
 
 // catching returns the signals of a process that runs this test alone, since Catch is for good.
@@ -36,10 +36,14 @@ func TestEverySignalIsCaughtAtOnce(t *testing.T) {
 	if !isChild {
 		return
 	}
-	wanted := job.SetOf(syscall.SIGTERM, syscall.SIGQUIT, syscall.SIGUSR1, syscall.SIGALRM, syscall.SIGTSTP, syscall.SIGURG, 35, job.LastOwn, job.LastSignal)
+	wanted := job.SetOf(
+		syscall.SIGTERM, syscall.SIGQUIT, syscall.SIGUSR1, syscall.SIGALRM, syscall.SIGTSTP, syscall.SIGURG,
+		35, job.LastOwn, job.LastSignal,
+	)
 	for sig := range (wanted | passedOn()).All() {
 		Send(os.Getpid(), sig)
-		if got := <-c.Signals; got != sig {
+		got := <-c.Signals
+		if got != sig {
 			t.Errorf("sent %v, and got %v", sig, got)
 		}
 	}
@@ -73,26 +77,30 @@ func TestAChildInheritsWhatIsIgnored(t *testing.T) {
 	var err error
 	ignored := job.SetOf(syscall.SIGUSR2, syscall.SIGPIPE, syscall.SIGTSTP)
 	c.Ignoring(ignored, func() { status, err = exec.Command("cat", "/proc/self/status").Output() })
-	if got := job.ParseSignalSet(string(status), "SigIgn") & (passedOn() | ignored); err != nil || got != ignored {
+	got := job.ParseSignalSet(string(status), "SigIgn") & (passedOn() | ignored)
+	if err != nil || got != ignored {
 		t.Errorf("it ignores %x, not %x: %v", got, ignored, err)
 	}
 	<-c.Exits
 	Send(os.Getpid(), syscall.SIGUSR2)
-	if got := <-c.Signals; got != syscall.SIGUSR2 {
-		t.Errorf("got %v", got)
+	sig := <-c.Signals
+	if sig != syscall.SIGUSR2 {
+		t.Errorf("got %v", sig)
 	}
 }
 
 func TestWhatNohupIgnoresIsKnown(t *testing.T) {
 	signal.Ignore(syscall.SIGHUP)
 	defer signal.Reset(syscall.SIGHUP)
-	if c, isChild := catching(t, 0); isChild && (!c.Ignored.Has(syscall.SIGHUP) || c.Ignored.Has(syscall.SIGTERM)) {
+	c, isChild := catching(t, 0)
+	if isChild && (!c.Ignored.Has(syscall.SIGHUP) || c.Ignored.Has(syscall.SIGTERM)) {
 		t.Errorf("got %x", c.Ignored)
 	}
 }
 
 func TestAFailedWaitIsNoSuccess(t *testing.T) {
-	if status := Wait(1); status.OK() {
+	status := Wait(1)
+	if status.OK() {
 		t.Errorf("got %v", status)
 	}
 }

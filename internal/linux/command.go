@@ -46,11 +46,13 @@ func (c Command) Run() ([]string, error) {
 	if err := cmd.Start(); err != nil {
 		return nil, fmt.Errorf("cannot be started: %w", err)
 	}
-	if _, inTime := bounded.Call(c.Limit, cmd.Wait); !inTime {
+	_, inTime := bounded.Call(c.Limit, cmd.Wait)
+	if !inTime {
 		c.kill(cmd.Process.Pid)
 		return output.lines(), errors.New("has not ended in time")
 	}
-	if status := StatusOf(cmd.ProcessState.Sys().(syscall.WaitStatus)); !status.OK() {
+	status := StatusOf(cmd.ProcessState.Sys().(syscall.WaitStatus))
+	if !status.OK() {
 		return output.lines(), Failure{status}
 	}
 	return output.lines(), nil

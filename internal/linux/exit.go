@@ -28,7 +28,8 @@ func Exit(s job.Status) {
 		runtime.LockOSThread()
 		_ = unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)
 		var byDefault [4]uint64 // the kernel's struct sigaction
-		_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(s.Signal), uintptr(unsafe.Pointer(&byDefault)), 0, 8, 0, 0)
+		_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION,
+			uintptr(s.Signal), uintptr(unsafe.Pointer(&byDefault)), 0, 8, 0, 0)
 		_ = unix.PthreadSigmask(unix.SIG_SETMASK, new(unix.Sigset_t), nil)
 		_ = unix.Tgkill(os.Getpid(), unix.Gettid(), s.Signal)
 	}

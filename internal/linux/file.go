@@ -12,7 +12,8 @@ import (
 // OpenRegular opens a file for reading only if it is a regular one. To open a FIFO or a device has
 // effects, and may wait for ever.
 func OpenRegular(path string) (*os.File, error) {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() {
 		return nil, cmp.Or(err, fs.ErrInvalid)
 	}
 	return os.Open(path)

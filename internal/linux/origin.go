@@ -43,31 +43,40 @@ func Probe(pid string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	ignored := job.ParseSignalSet(string(status), "SigIgn") &^ job.SetOf(syscall.SIGQUIT) // bash ignores that for its own sake
-	changes := difference(strings.Split(strings.TrimSuffix(string(environ), "\x00"), "\x00"), os.Environ())
-	return fmt.Sprintf("ok %x %s", uint64(ignored), base64.RawURLEncoding.EncodeToString([]byte(strings.Join(changes, "\x00")))), nil
+	ignored := job.ParseSignalSet(string(status), "SigIgn")
+	ignored &^= job.SetOf(syscall.SIGQUIT) // bash ignores that for its own sake
+	was := strings.Split(strings.TrimSuffix(string(environ), "\x00"), "\x00")
+	changes := strings.Join(difference(was, os.Environ()), "\x00")
+	return fmt.Sprintf("ok %x %s", uint64(ignored), base64.RawURLEncoding.EncodeToString([]byte(changes))), nil
 }
 
 // difference lists what turns now back into was: NAME removes a variable and NAME=value sets it.
 func difference(was, now job.Env) []string {
 	// bash changes these two again for each command.
-	changes := []string{"_", "SHLVL"}
-	seen := make(map[string]int, len(was))
-	for _, entry := range was {
-		seen[entry] |= 1
-	}
+	always := []string{"_", "SHLVL"}
+	changes := slices.Clone(always)
+	inWas, inNow := setOf(was), setOf(now)
 	for _, entry := range now {
-		if seen[entry] |= 2; seen[entry] == 2 {
-			name, _, _ := strings.Cut(entry, "=")
+		name, _, _ := strings.Cut(entry, "=")
+		if !inWas[entry] {
 			changes = append(changes, name)
 		}
 	}
 	for _, entry := range was {
-		if strings.Contains(entry, "=") && (seen[entry] == 1 || strings.HasPrefix(entry, "_=") || strings.HasPrefix(entry, "SHLVL=")) {
+		name, _, isVariable := strings.Cut(entry, "=")
+		if isVariable && (!inNow[entry] || slices.Contains(always, name)) {
 			changes = append(changes, entry)
 		}
 	}
 	return changes
+}
+
+func setOf(env job.Env) map[string]bool {
+	set := make(map[string]bool, len(env))
+	for _, entry := range env {
+		set[entry] = true
+	}
+	return set
 }
 
 // Restore returns the origin of the launcher that became this process, whose environment is env.
@@ -95,6 +104,7 @@ func Restore(env job.Env) (Origin, error) {
 	if firstSet < 0 {
 		firstSet = len(all)
 	}
-	o.Env, o.Ignored = o.Env.Without(all[:firstSet]...).With(all[firstSet:]...), job.SignalSet(ignored)
+	o.Env = o.Env.Without(all[:firstSet]...).With(all[firstSet:]...)
+	o.Ignored = job.SignalSet(ignored)
 	return o, nil
 }

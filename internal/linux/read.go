@@ -17,7 +17,8 @@ func ReadKernel(path string) ([]byte, error) {
 	defer syscall.Close(fd)
 	for text := make([]byte, 0, 512); ; {
 		text = slices.Grow(text, 1)
-		switch n, err := syscall.Read(fd, text[len(text):cap(text)]); {
+		n, err := syscall.Read(fd, text[len(text):cap(text)])
+		switch {
 		case errors.Is(err, syscall.EINTR):
 		case err != nil:
 			return text, &fs.PathError{Op: "read", Path: path, Err: err}

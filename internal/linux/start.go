@@ -26,7 +26,8 @@ func Search(name, cwd string, dirs ...string) string {
 		if !filepath.IsAbs(dir) {
 			dir = cwd + "/" + dir
 		}
-		if info, err := os.Stat(dir + "/" + name); err == nil && !info.IsDir() {
+		info, err := os.Stat(dir + "/" + name)
+		if err == nil && !info.IsDir() {
 			return dir + "/" + name
 		}
 	}
@@ -37,7 +38,8 @@ func Search(name, cwd string, dirs ...string) string {
 func Wait(pid int) job.Status {
 	var w syscall.WaitStatus
 	for {
-		switch _, err := syscall.Wait4(pid, &w, 0, nil); {
+		_, err := syscall.Wait4(pid, &w, 0, nil)
+		switch {
 		case err == nil:
 			return StatusOf(w)
 		case !errors.Is(err, syscall.EINTR):

@@ -16,12 +16,16 @@ type Setting struct {
 var All = []Setting{
 	{
 		Name: "guard",
-		Help: "off hands the job to Slurm untouched. observe injects no flag and no gate, and only logs what the guard would have done.",
+		Help: "off hands the job to Slurm untouched. " +
+			"observe injects no flag and no gate, and only logs what the guard would have done.",
 		Bind: func(s *Settings) Value { return oneOf(&s.Guard, On, Off, Observe) },
 	},
 	{
 		Name: "on-oom",
-		Help: "What follows an out-of-memory kill. auto stops the script with 137, after its EXIT trap, unless it tests the status or a program outlives the kill. abort ends the job at any kill. warn only logs it. retry lets other work finish, and requeues the job with twice the memory.",
+		Help: "What follows an out-of-memory kill. " +
+			"auto stops the script with 137, after its EXIT trap, unless it tests the status or a program " +
+			"outlives the kill. abort ends the job at any kill. warn only logs it. " +
+			"retry lets other work finish, and requeues the job with twice the memory.",
 		Bind: func(s *Settings) Value { return oneOf(&s.OnOOM, Auto, Abort, Warn, Retry) },
 	},
 	{
@@ -31,18 +35,24 @@ var All = []Setting{
 	},
 	{
 		Name: "supervisors",
-		Help: "Programs that handle the death of a child, by name or command line. While one runs in the step where a kill happened, auto does not end the job for many kills or for idleness, and an abort or retry from a policy file only logs the kill.",
+		Help: "Programs that handle the death of a child, by name or command line. " +
+			"While one runs in the step where a kill happened, auto does not end the job for many kills or for " +
+			"idleness, and an abort or retry from a policy file only logs the kill.",
 		Bind: func(s *Settings) Value { return patterns{&s.Supervisors} },
 	},
 	{
-		Name:    "scratch",
-		Help:    "Words by which a script names a place that does not outlast the job. Under on-oom=auto, a script that has one and also copies files outside a trap goes on after a kill.",
+		Name: "scratch",
+		Help: "Words by which a script names a place that does not outlast the job. " +
+			"Under on-oom=auto, a script that has one and also copies files outside a trap goes on after a " +
+			"kill.",
 		Bind:    func(s *Settings) Value { return patterns{&s.Scratch} },
 		JobOnly: true,
 	},
 	{
 		Name: "on-timeout",
-		Help: "What happens near the time limit. stop is Slurm's way. checkpoint asks the programs to save, then ends the job with 85. requeue saves, then requeues. retry is for work that cannot be saved, and requeues the job with twice the time.",
+		Help: "What happens near the time limit. stop is Slurm's way. " +
+			"checkpoint asks the programs to save, then ends the job with 85. requeue saves, then requeues. " +
+			"retry is for work that cannot be saved, and requeues the job with twice the time.",
 		Bind: func(s *Settings) Value { return oneOf(&s.OnTimeout, Stop, Checkpoint, Requeue, Retry) },
 	},
 	{
@@ -52,24 +62,28 @@ var All = []Setting{
 		JobOnly: true,
 	},
 	{
-		Name:    "done-command",
-		Help:    "A shell command that says whether the work is finished. If it fails after a script that has exited 0, the work counts as unfinished, as with 85.",
+		Name: "done-command",
+		Help: "A shell command that says whether the work is finished. " +
+			"If it fails after a script that has exited 0, the work counts as unfinished, as with 85.",
 		Bind:    func(s *Settings) Value { return Text(&s.DoneCommand, "COMMAND") },
 		JobOnly: true,
 	},
 	{
 		Name: "on-preempt",
-		Help: "What happens when a grace time starts. stop is Slurm's way. continue holds TERM back until the grace ends. checkpoint saves and gives the nodes back early.",
+		Help: "What happens when a grace time starts. stop is Slurm's way. " +
+			"continue holds TERM back until the grace ends. checkpoint saves and gives the nodes back early.",
 		Bind: func(s *Settings) Value { return oneOf(&s.OnPreempt, Stop, Continue, Checkpoint) },
 	},
 	{
 		Name: "warn-before",
-		Help: "How long before the time limit the programs are asked to save. At most a quarter of the limit is used.",
+		Help: "How long before the time limit the programs are asked to save. " +
+			"At most a quarter of the limit is used.",
 		Bind: func(s *Settings) Value { return duration{&s.WarnBefore, ""} },
 	},
 	{
 		Name: "checkpoint-signal",
-		Help: "The signal that asks a program to save, if it has no recipe. One that you give yourself takes the place of the recipes.",
+		Help: "The signal that asks a program to save, if it has no recipe. " +
+			"One that you give yourself takes the place of the recipes.",
 		Bind: func(s *Settings) Value { return Signal(&s.CheckpointSignal) },
 	},
 	{
@@ -79,42 +93,54 @@ var All = []Setting{
 	},
 	{
 		Name: "checkpoint-command",
-		Help: "A shell command that asks for the save, for programs that watch for a file. It runs once, on the first node.",
+		Help: "A shell command that asks for the save, for programs that watch for a file. " +
+			"It runs once, on the first node.",
 		Bind: func(s *Settings) Value { return Text(&s.CheckpointCommand, "COMMAND") },
 	},
 	{
-		Name:    "stall-timeout",
-		Help:    "How long a job may show no sign of life. A sign is that its log grows, or that one of its processes writes or reads on in a file.",
+		Name: "stall-timeout",
+		Help: "How long a job may show no sign of life. " +
+			"A sign is that its log grows, or that one of its processes writes or reads on in a file.",
 		Bind:    func(s *Settings) Value { return duration{&s.StallTimeout, "off"} },
 		JobOnly: true,
 	},
 	{
-		Name:    "stall-factor",
-		Help:    "Learns the job's rhythm, for use across a site. The limit becomes this many times the job's longest silence so far, if that is more than stall-timeout, and applies only after ten signs of life.",
+		Name: "stall-factor",
+		Help: "Learns the job's rhythm, for use across a site. " +
+			"The limit becomes this many times the job's longest silence so far, if that is more than " +
+			"stall-timeout, and applies only after ten signs of life.",
 		Bind:    func(s *Settings) Value { return factor{&s.StallFactor} },
 		JobOnly: true,
 	},
 	{
-		Name:    "on-stall",
-		Help:    "What follows the report of a stall. abort ends the job with 124, after the script's EXIT trap. warn lets it go on. requeue tries it again, without the suspect node. If stall-timeout comes from a policy file, the default is warn.",
+		Name: "on-stall",
+		Help: "What follows the report of a stall. abort ends the job with 124, after the script's EXIT trap. " +
+			"warn lets it go on. requeue tries it again, without the suspect node. " +
+			"If stall-timeout comes from a policy file, the default is warn.",
 		Bind:    func(s *Settings) Value { return oneOf(&s.OnStall, Abort, Warn, Requeue) },
 		JobOnly: true,
 	},
 	{
-		Name:    "progress-files",
-		Help:    "Files or directories, relative to the one in which the job starts. They may hold ~ and the job's variables. If any is given, only a change to these is a sign of life, or progress between attempts. Here * matches no slash.",
+		Name: "progress-files",
+		Help: "Files or directories, relative to the one in which the job starts. " +
+			"They may hold ~ and the job's variables. " +
+			"If any is given, only a change to these is a sign of life, or progress between attempts. " +
+			"Here * matches no slash.",
 		Bind:    func(s *Settings) Value { return patterns{&s.ProgressFiles} },
 		JobOnly: true,
 	},
 	{
-		Name:    "stack-command",
-		Help:    "A shell command that prints a stack, such as py-spy dump -p. A stall's report runs it with the pid of one process of each group.",
+		Name: "stack-command",
+		Help: "A shell command that prints a stack, such as py-spy dump -p. " +
+			"A stall's report runs it with the pid of one process of each group.",
 		Bind:    func(s *Settings) Value { return Text(&s.StackCommand, "COMMAND") },
 		JobOnly: true,
 	},
 	{
 		Name: "on-failure",
-		Help: "What follows when a task of a step fails. ignore only records it. abort ends the step, and the job with the task's status. requeue tries that job again without the task's node, and so it does a script that fails.",
+		Help: "What follows when a task of a step fails. ignore only records it. " +
+			"abort ends the step, and the job with the task's status. " +
+			"requeue tries that job again without the task's node, and so it does a script that fails.",
 		Bind: func(s *Settings) Value { return oneOf(&s.OnFailure, Ignore, Abort, Requeue) },
 	},
 	{
@@ -124,8 +150,9 @@ var All = []Setting{
 		JobOnly: true,
 	},
 	{
-		Name:    "health-command",
-		Help:    "A shell command that runs on each node before the script. The job is requeued without the nodes on which it fails. If that cannot be done, the script runs.",
+		Name: "health-command",
+		Help: "A shell command that runs on each node before the script. " +
+			"The job is requeued without the nodes on which it fails. If that cannot be done, the script runs.",
 		Bind:    func(s *Settings) Value { return Text(&s.HealthCommand, "COMMAND") },
 		JobOnly: true,
 	},
@@ -142,7 +169,10 @@ var All = []Setting{
 	},
 	{
 		Name: "stop-timeout",
-		Help: "The time from the final TERM to the guard's KILL. With auto, the KILL is Slurm's when Slurm ends the job. When the guard does, it comes after 3s for an out-of-memory kill, 5s once the programs have saved and ended, and otherwise KillWait less 2s.",
+		Help: "The time from the final TERM to the guard's KILL. " +
+			"With auto, the KILL is Slurm's when Slurm ends the job. " +
+			"When the guard does, it comes after 3s for an out-of-memory kill, 5s once the programs have saved " +
+			"and ended, and otherwise KillWait less 2s.",
 		Bind: func(s *Settings) Value { return duration{&s.StopTimeout, "auto"} },
 	},
 	{
@@ -164,8 +194,9 @@ var All = []Setting{
 		JobOnly: true,
 	},
 	{
-		Name:    "prelude",
-		Help:    "Lines of bash that run on the first node before the script, which inherits what they export. They do not run in observe mode.",
+		Name: "prelude",
+		Help: "Lines of bash that run on the first node before the script, which inherits what they export. " +
+			"They do not run in observe mode.",
 		Bind:    func(s *Settings) Value { return Text(&s.Prelude, "COMMAND") },
 		JobOnly: true,
 	},
@@ -177,7 +208,10 @@ var All = []Setting{
 	},
 	{
 		Name: "shell-traps",
-		Help: "Whether shells get the gate, which stops them before their next command. With false nothing is preloaded. A script then goes on after a kill under on-oom=auto, and a command may start before any other stop.",
+		Help: "Whether shells get the gate, which stops them before their next command. " +
+			"With false nothing is preloaded. " +
+			"A script then goes on after a kill under on-oom=auto, and a command may start before any other " +
+			"stop.",
 		Bind: func(s *Settings) Value { return Switch(&s.ShellTraps) },
 	},
 	{
@@ -188,12 +222,14 @@ var All = []Setting{
 	},
 	{
 		Name: "daemon-commands",
-		Help: "The command lines of steps that are daemons, without the program's directory. One that ends in \"beside FILE\" counts only if that directory holds the file.",
+		Help: "The command lines of steps that are daemons, without the program's directory. " +
+			"One that ends in \"beside FILE\" counts only if that directory holds the file.",
 		Bind: func(s *Settings) Value { return patterns{&s.DaemonCommands} },
 	},
 	{
 		Name: "ready-command",
-		Help: "A daemon step returns when this shell command succeeds on every node. Given to one step, it implies daemon.",
+		Help: "A daemon step returns when this shell command succeeds on every node. " +
+			"Given to one step, it implies daemon.",
 		Bind: func(s *Settings) Value { return Text(&s.ReadyCommand, "COMMAND") },
 	},
 	{
@@ -208,7 +244,8 @@ var All = []Setting{
 	},
 	{
 		Name: "launchers",
-		Help: "Programs that only start others. The checkpoint signal goes past them, as it does past shells. Those with a plain name hand the gate on to their shells.",
+		Help: "Programs that only start others. The checkpoint signal goes past them, as it does past shells. " +
+			"Those with a plain name hand the gate on to their shells.",
 		Bind: func(s *Settings) Value { return patterns{&s.Launchers} },
 	},
 	{
@@ -223,7 +260,8 @@ var All = []Setting{
 	},
 	{
 		Name: "filters",
-		Help: "Programs that get no TERM while they read a pipe, so that they pass on the last words of what writes it. They are killed once that has gone.",
+		Help: "Programs that get no TERM while they read a pipe, so that they pass on the last words of what " +
+			"writes it. They are killed once that has gone.",
 		Bind: func(s *Settings) Value { return patterns{&s.Filters} },
 	},
 }

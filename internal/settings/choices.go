@@ -38,7 +38,8 @@ func (a Assignment) Check(forStep bool) error {
 		}
 		return fmt.Errorf("%s: there is no setting %q%s", a.Origin, a.Name, hint)
 	case d.StepOnly && !forStep:
-		return fmt.Errorf("%s: %s is for one step: write srun --x-%[2]s, or list the command in daemon-commands", a.Origin, a.Name)
+		return fmt.Errorf("%s: %s is for one step: write srun --x-%[2]s, or list the command in daemon-commands",
+			a.Origin, a.Name)
 	}
 	if err := d.Bind(new(Settings)).Set(a.Value); err != nil {
 		return fmt.Errorf("%s: %s: %w", a.Origin, a.Name, err)
@@ -64,7 +65,8 @@ func (c Choices) Apply(assignments ...Assignment) Choices {
 		if !ok {
 			continue
 		}
-		if err := d.Bind(&c.Settings).Set(a.Value); err == nil {
+		err := d.Bind(&c.Settings).Set(a.Value)
+		if err == nil {
 			c.last[a.Name] = a
 			c.ChoseSignal = c.ChoseSignal || c.UserGave("checkpoint-signal")
 		} else if c.fault == nil {
@@ -89,10 +91,12 @@ func (c Choices) Check() error {
 		return c.fault
 	}
 	if c.Guard != Off && c.OnOOM == Retry && c.MaxMem == 0 {
-		return fmt.Errorf("%s: on-oom=retry needs a ceiling: also set max-mem, to a size such as 64G", c.Origin("on-oom"))
+		return fmt.Errorf("%s: on-oom=retry needs a ceiling: also set max-mem, to a size such as 64G",
+			c.Origin("on-oom"))
 	}
 	if c.Guard != Off && c.OnTimeout == Retry && c.MaxTime == 0 {
-		return fmt.Errorf("%s: on-timeout=retry needs a ceiling: also set max-time, to a duration such as 48h", c.Origin("on-timeout"))
+		return fmt.Errorf("%s: on-timeout=retry needs a ceiling: also set max-time, to a duration such as 48h",
+			c.Origin("on-timeout"))
 	}
 	return nil
 }
@@ -111,23 +115,26 @@ func parseFlags(text string, forStep bool, locate func(word string) string) ([]A
 	for i := 0; i < len(words); i++ {
 		spelling, value, attached := strings.Cut(words[i], "=")
 		name, isFlag := strings.CutPrefix(spelling, "--")
-		a := Assignment{Name: strings.TrimPrefix(strings.ToLower(name), FlagPrefix), Value: value, Origin: locate(spelling)}
-		d, _ := Find(a.Name)
+		name = strings.TrimPrefix(strings.ToLower(name), FlagPrefix)
+		a := Assignment{Name: name, Value: value, Origin: locate(spelling)}
+		d, known := Find(name)
+		var fault error
 		switch {
 		case !isFlag && i > 0 && !strings.ContainsAny(spelling, "-–—"):
-			faults = append(faults, fmt.Errorf("%s: %q belongs to no flag: put quotes around a value with spaces", a.Origin, words[i]))
-			continue
+			fault = fmt.Errorf("%q belongs to no flag: put quotes around a value with spaces", words[i])
 		case !isFlag:
-			faults = append(faults, fmt.Errorf("%s: %q is not a flag: write it with two plain dashes, like --on-oom=warn", a.Origin, words[i]))
-			continue
+			fault = fmt.Errorf("%q is not a flag: write it with two plain dashes, like --on-oom=warn", words[i])
 		case attached:
-		case d.Bind != nil && d.IsSwitch():
+		case known && d.IsSwitch():
 			a.Value = "true"
 		case i+1 < len(words) && !strings.HasPrefix(words[i+1], "--"):
 			i++
 			a.Value = words[i]
-		case d.Bind != nil:
-			faults = append(faults, fmt.Errorf("%s: %s needs a value: write --%[2]s=%s", a.Origin, a.Name, d.Syntax()))
+		case known:
+			fault = fmt.Errorf("%s needs a value: write --%[1]s=%s", name, d.Syntax())
+		}
+		if fault != nil {
+			faults = append(faults, fmt.Errorf("%s: %w", a.Origin, fault))
 			continue
 		}
 		if err := a.Check(forStep); err != nil {
@@ -158,7 +165,8 @@ func ParseDirectives(file string, header []string) ([]Assignment, error) {
 		found, err := parseFlags(text, false, func(word string) string {
 			return fmt.Sprintf("%s:%d:%d", file, i+1, max(0, strings.Index(line, word))+1)
 		})
-		assignments, faults = append(assignments, found...), append(faults, err)
+		assignments = append(assignments, found...)
+		faults = append(faults, err)
 	}
 	return assignments, errors.Join(faults...)
 }

@@ -45,8 +45,8 @@ type Recipes []Recipe
 // Find returns the last recipe that matches, unless a later one has its name.
 func (rs Recipes) Find(matches func(shell.Patterns) bool) (Recipe, bool) {
 	for i, r := range slices.Backward(rs) {
-		replaced := slices.ContainsFunc(rs[i+1:], func(later Recipe) bool { return strings.EqualFold(later.Name, r.Name) })
-		if !replaced && matches(r.Process) {
+		replaces := func(later Recipe) bool { return strings.EqualFold(later.Name, r.Name) }
+		if !slices.ContainsFunc(rs[i+1:], replaces) && matches(r.Process) {
 			return r, true
 		}
 	}

@@ -101,10 +101,22 @@ type Settings struct {
 // Default returns the settings before any policy.
 func Default() Settings {
 	return Settings{
-		Guard: On, OnOOM: Auto, OnTimeout: Stop, OnPreempt: Stop,
-		WarnBefore: 2 * time.Minute, CheckpointSignal: syscall.SIGUSR1, MaxRestarts: 10,
-		Mark: NoMark, OnStall: Abort, OnFailure: Ignore, MaxFailures: 2, HealthTimeout: time.Minute,
-		StopTimeout: AutoTimeout, ShellTraps: true, ReadyTimeout: 5 * time.Minute, LaunchTimeout: 5 * time.Minute,
+		Guard:            On,
+		OnOOM:            Auto,
+		OnTimeout:        Stop,
+		OnPreempt:        Stop,
+		WarnBefore:       2 * time.Minute,
+		CheckpointSignal: syscall.SIGUSR1,
+		OnStall:          Abort,
+		OnFailure:        Ignore,
+		MaxFailures:      2,
+		HealthTimeout:    time.Minute,
+		Mark:             NoMark,
+		MaxRestarts:      10,
+		StopTimeout:      AutoTimeout,
+		ShellTraps:       true,
+		ReadyTimeout:     5 * time.Minute,
+		LaunchTimeout:    5 * time.Minute,
 	}
 }
 
@@ -120,12 +132,16 @@ func (s Settings) FollowsRecipes() bool {
 
 // Requeues reports whether the job asked the guard to requeue it.
 func (s Settings) Requeues() bool {
-	return s.OnTimeout == Requeue || s.OnTimeout == Retry || s.OnOOM == Retry || s.OnFailure == Requeue || s.OnStall == Requeue && s.StallTimeout > 0
+	return s.OnTimeout == Requeue || s.OnTimeout == Retry || s.OnOOM == Retry || s.requeuesOnFault()
 }
 
 // Resumes reports whether the job has said that a later attempt goes on from where the last one stopped.
 func (s Settings) Resumes() bool {
-	return s.OnTimeout == Requeue || s.OnPreempt == Checkpoint || s.OnFailure == Requeue || s.OnStall == Requeue && s.StallTimeout > 0
+	return s.OnTimeout == Requeue || s.OnPreempt == Checkpoint || s.requeuesOnFault()
+}
+
+func (s Settings) requeuesOnFault() bool {
+	return s.OnFailure == Requeue || s.OnStall == Requeue && s.StallTimeout > 0
 }
 
 // Returns reports whether any setting can bring the job back to run its script again.

@@ -38,30 +38,48 @@ func TestValues(t *testing.T) {
 	} {
 		d, _ := Find(c.name)
 		var s Settings
-		if err := d.Bind(&s).Set(c.text); err != nil && !strings.Contains(err.Error(), c.want) || err == nil && d.Get(s) != c.want {
+		err := d.Bind(&s).Set(c.text)
+		if err != nil && !strings.Contains(err.Error(), c.want) || err == nil && d.Get(s) != c.want {
 			t.Errorf("%s=%q: got %q, %v; want %q", c.name, c.text, d.Get(s), err, c.want)
 		}
 	}
 }
 
 func TestListsCanBeExtended(t *testing.T) {
-	c := Choices{}.Apply(Assignment{Name: "filters", Value: "a,b", Origin: "one"}, Assignment{Name: "filters", Value: "z,...", Origin: "two"})
-	if got := fmt.Sprint(c.Filters, " ", c.Origin("filters")); got != "[z a b] two" {
+	c := Choices{}.Apply(
+		Assignment{Name: "filters", Value: "a,b", Origin: "one"},
+		Assignment{Name: "filters", Value: "z,...", Origin: "two"},
+	)
+	got := fmt.Sprint(c.Filters, " ", c.Origin("filters"))
+	if got != "[z a b] two" {
 		t.Errorf("got %s", got)
 	}
 }
 
 func TestDirectives(t *testing.T) {
 	set, err := ParseDirectives("job.sh", []string{
-		"#!/bin/sh", "#XBATCH --on-oom warn --x-Max-Restarts=3 # why not", "#XBATCH\t--shell-traps", "#XBATCHED by hand",
-		"#XBATCH --on-om=warn –guard=off", "#XBATCH --daemon --max-mem", "#XBATCH --ready-command='open",
+		"#!/bin/sh",
+		"#XBATCH --on-oom warn --x-Max-Restarts=3 # why not",
+		"#XBATCH\t--shell-traps",
+		"#XBATCHED by hand",
+		"#XBATCH --on-om=warn –guard=off",
+		"#XBATCH --daemon --max-mem",
+		"#XBATCH --ready-command='open",
 	})
-	if got, want := fmt.Sprint(set), "[{on-oom warn job.sh:2:9 false} {max-restarts 3 job.sh:2:23 false} {shell-traps true job.sh:3:9 false}]"; got != want {
-		t.Errorf("got %s, want %s", got, want)
+	want := []Assignment{
+		{Name: "on-oom", Value: "warn", Origin: "job.sh:2:9"},
+		{Name: "max-restarts", Value: "3", Origin: "job.sh:2:23"},
+		{Name: "shell-traps", Value: "true", Origin: "job.sh:3:9"},
+	}
+	if !slices.Equal(set, want) {
+		t.Errorf("got %v, want %v", set, want)
 	}
 	for _, want := range []string{
-		`job.sh:5:9: there is no setting "on-om"; did you mean on-oom?`, `job.sh:5:22: "–guard=off" is not a flag`,
-		"job.sh:6:9: daemon is for one step", "job.sh:6:18: max-mem needs a value", "job.sh:7:1: a quote is never closed",
+		`job.sh:5:9: there is no setting "on-om"; did you mean on-oom?`,
+		`job.sh:5:22: "–guard=off" is not a flag`,
+		"job.sh:6:9: daemon is for one step",
+		"job.sh:6:18: max-mem needs a value",
+		"job.sh:7:1: a quote is never closed",
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q is not in:\n%v", want, err)
@@ -80,7 +98,8 @@ func FuzzValues(f *testing.F) {
 			if d.Bind(&first).Set(text) != nil {
 				continue
 			}
-			if err := d.Bind(&second).Set(d.Get(first)); err != nil || d.Get(second) != d.Get(first) {
+			err := d.Bind(&second).Set(d.Get(first))
+			if err != nil || d.Get(second) != d.Get(first) {
 				t.Fatalf("%s=%q became %q and then %q, %v", d.Name, text, d.Get(first), d.Get(second), err)
 			}
 		}

@@ -46,7 +46,8 @@ func ParseDuration(text string) (time.Duration, error) {
 	if _, err := strconv.ParseUint(word, 10, 64); err == nil {
 		return 0, fmt.Errorf("%q has no unit: write %ss for seconds or %sm for minutes", text, word, word)
 	}
-	if parts := strings.Split(word, ":"); len(parts) == 3 {
+	parts := strings.Split(word, ":")
+	if len(parts) == 3 {
 		word = parts[0] + "h" + parts[1] + "m" + parts[2] + "s"
 		if strings.Index(word, "-") > 0 {
 			word = strings.Replace(word, "-", "d", 1)
@@ -60,9 +61,10 @@ func ParseDuration(text string) (time.Duration, error) {
 		days = 0
 	}
 	length, err := time.ParseDuration(word)
-	if length += time.Duration(days) * 24 * time.Hour; err != nil {
+	if err != nil {
 		return 0, fmt.Errorf("%q is not a duration: write it like 90s, 1h30m or 01:30:00", text)
 	}
+	length += time.Duration(days) * 24 * time.Hour
 	if length <= 0 {
 		return 0, fmt.Errorf("%q is too short: it must be more than zero", text)
 	}
@@ -112,7 +114,8 @@ func ParseSignal(text string) (syscall.Signal, bool) {
 
 // SignalName spells sig as USR1, or as its number if it has no name.
 func SignalName(sig syscall.Signal) string {
-	if name := unix.SignalName(sig); name != "" {
+	name := unix.SignalName(sig)
+	if name != "" {
 		return strings.TrimPrefix(name, "SIG")
 	}
 	return strconv.Itoa(int(sig))

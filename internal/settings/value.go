@@ -36,7 +36,8 @@ func oneOf[T ~string](to *T, allowed ...T) Value {
 func (c choice[T]) Set(text string) error {
 	word := strings.ToLower(strings.TrimSpace(text))
 	if !slices.Contains(c.allowed, word) {
-		return fmt.Errorf("%q is not one of %s%s", text, strings.Join(c.allowed, ", "), options.Suggest(word, c.allowed))
+		hint := options.Suggest(word, c.allowed)
+		return fmt.Errorf("%q is not one of %s%s", text, strings.Join(c.allowed, ", "), hint)
 	}
 	*c.to = T(word)
 	return nil
@@ -83,7 +84,8 @@ type factor struct{ to *float64 }
 
 func (f factor) Set(text string) error {
 	n, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
-	if valid := n == 0 || n >= 1 && n <= 1000; err != nil || !valid {
+	valid := n == 0 || n >= 1 && n <= 1000
+	if err != nil || !valid {
 		return fmt.Errorf("%q is not a factor: write 0 for none, or a number from 1 to 1000, such as 5", text)
 	}
 	*f.to = n
@@ -96,7 +98,8 @@ func (factor) Syntax() string   { return "N" }
 type sink struct{ to *string }
 
 func (s sink) Set(text string) error {
-	switch word := strings.TrimSpace(text); {
+	word := strings.TrimSpace(text)
+	switch {
 	case word == "" || strings.EqualFold(word, "none"):
 		*s.to = ""
 	case strings.EqualFold(word, Syslog):
@@ -151,7 +154,8 @@ func (p patterns) Set(text string) error {
 			list = append(list, item)
 		}
 		if len(list) > maxPatterns {
-			return fmt.Errorf("a list may hold %d patterns at most: use * for like ones, and %s only once", maxPatterns, Inherited)
+			return fmt.Errorf("a list may hold %d patterns at most: use * for like ones, and %s only once",
+				maxPatterns, Inherited)
 		}
 	}
 	*p.to = list
@@ -186,7 +190,8 @@ func cutAtCommas(text string) []string {
 		case '\\':
 			i++
 		case ',':
-			items, start = append(items, text[start:i]), i+1
+			items = append(items, text[start:i])
+			start = i + 1
 		}
 	}
 	return append(items, text[start:])

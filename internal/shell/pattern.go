@@ -23,7 +23,8 @@ func (ps Patterns) Check() error {
 func (ps Patterns) Match(texts ...string) bool {
 	for _, p := range ps {
 		for _, text := range texts {
-			if ok, _ := match(p, text); ok { // a malformed pattern matches nothing
+			ok, _ := match(p, text)
+			if ok { // a malformed pattern matches nothing
 				return true
 			}
 		}

@@ -12,10 +12,12 @@ import (
 func Interpreter(script []byte) []string {
 	line, _, _ := bytes.Cut(script, []byte("\n"))
 	text, ok := strings.CutPrefix(string(line), "#!")
-	if text = strings.Trim(text, " \t"); !ok || text == "" {
+	text = strings.Trim(text, " \t")
+	if !ok || text == "" {
 		return nil
 	}
-	if i := strings.IndexAny(text, " \t"); i >= 0 {
+	i := strings.IndexAny(text, " \t")
+	if i >= 0 {
 		return []string{text[:i], strings.TrimLeft(text[i:], " \t")}
 	}
 	return []string{text}

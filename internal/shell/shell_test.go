@@ -11,7 +11,11 @@ import (
 )
 
 func FuzzQuote(f *testing.F) {
-	for _, seed := range mutate.Seeds("", "plain", "it's", "$(reboot) `id` $HOME", "a\n#SBATCH -x\r\n#PBS", "\xff\x81\x01\x7f", "~", "*", `\`, "-n", "a=b", "!!", "{a,b}") {
+	seeds := mutate.Seeds(
+		"", "plain", "it's", "$(reboot) `id` $HOME", "a\n#SBATCH -x\r\n#PBS",
+		"\xff\x81\x01\x7f", "~", "*", `\`, "-n", "a=b", "!!", "{a,b}",
+	)
+	for _, seed := range seeds {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -23,7 +27,8 @@ func FuzzQuote(f *testing.F) {
 			t.Fatalf("sbatch would misread %q", quoted)
 		}
 		for _, shell := range []string{"bash", "sh"} {
-			if out, err := exec.Command(shell, "-c", "printf %s. "+quoted).Output(); err != nil || string(out) != text+"." {
+			out, err := exec.Command(shell, "-c", "printf %s. "+quoted).Output()
+			if err != nil || string(out) != text+"." {
 				t.Fatalf("%s reads %q as %q, %v", shell, quoted, out, err)
 			}
 		}
@@ -38,7 +43,8 @@ func TestPatterns(t *testing.T) {
 		{"sshfs *", "sshfs host:/data /mnt", true}, {"scav*", "scavenge", true}, {"scav", "scavenge", false},
 		{"gpu[!0-4]", "gpu5", true}, {"gpu[!0-4]", "gpu4", false}, {`a\,b`, "a,b", true}, {"R", "r", false},
 	} {
-		if got := (Patterns{c.pattern}).Match(c.text); got != c.want {
+		got := (Patterns{c.pattern}).Match(c.text)
+		if got != c.want {
 			t.Errorf("%q on %q: got %v", c.pattern, c.text, got)
 		}
 	}
@@ -52,7 +58,8 @@ func TestLanguage(t *testing.T) {
 		"#!/bin/bash": {"bash"}, "#! /bin/sh -eu ": {"sh", "-eu"}, "#!/usr/bin/env bash": {"bash"},
 		"#!/usr/bin/env -S A=1 bash -l": {"bash", "-l"}, "#!": {""}, "date": {""},
 	} {
-		if name, options := Language([]byte(line + "\nrest")); !slices.Equal(append([]string{name}, options...), want) {
+		name, options := Language([]byte(line + "\nrest"))
+		if !slices.Equal(append([]string{name}, options...), want) {
 			t.Errorf("%s: got %q %q", line, name, options)
 		}
 	}
@@ -64,7 +71,8 @@ func TestTraps(t *testing.T) {
 		"trap '\n  save\n' USR1": true, "trap 'kill -USR1 $pid' EXIT": false, "# trap save USR1": false,
 		"#SBATCH --signal=USR1\ntrap clean EXIT\nkill -USR1 1": false, "trap clean EXIT; sleep 10": false,
 	} {
-		if got := Traps(script, syscall.SIGUSR1); got != want {
+		got := Traps(script, syscall.SIGUSR1)
+		if got != want {
 			t.Errorf("%q: got %v", script, got)
 		}
 	}

@@ -56,10 +56,12 @@ func Waits(script string) bool { return calls(script, "wait") && !SendsSignals(s
 func Sources(script string) bool { return calls(script, ".", "source") }
 
 func calls(script string, names ...string) bool {
+	isOperator := func(r rune) bool { return strings.ContainsRune(";&|{(", r) }
+	isKeyword := func(word string) bool { return word == "then" || word == "do" || word == "else" }
 	for line := range strings.Lines(script) {
 		code, _, _ := strings.Cut(line, "#")
-		for command := range strings.FieldsFuncSeq(code, func(r rune) bool { return strings.ContainsRune(";&|{(", r) }) {
-			fields := slices.DeleteFunc(strings.Fields(command), func(word string) bool { return word == "then" || word == "do" || word == "else" })
+		for command := range strings.FieldsFuncSeq(code, isOperator) {
+			fields := slices.DeleteFunc(strings.Fields(command), isKeyword)
 			if len(fields) > 0 && slices.Contains(names, fields[0]) {
 				return true
 			}

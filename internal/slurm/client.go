@@ -28,7 +28,7 @@ type Client struct {
 // NewClient returns a client for a process with env. It looks in dir after PATH.
 func NewClient(env job.Env, dir string) Client {
 	// The user's preferences must not change what these commands select or print.
-	env = env.WithoutPrefix("SQUEUE_", "SCANCEL_", "SCONTROL_", "SINFO_", "SACCT_", TrailPrefix).Without("SLURM_CLUSTERS")
+	env = env.WithoutPrefix("SQUEUE_", "SCANCEL_", "SCONTROL_", "SACCT_", TrailPrefix).Without("SLURM_CLUSTERS")
 	path := strings.Trim(env.Get("PATH")+":"+dir, ":") + ":/usr/bin:/usr/local/bin"
 	return Client{env.With("PATH="+path, "SLURM_TIME_FORMAT=%s", "LC_ALL=C"), job.AskTimeout}
 }
@@ -46,7 +46,8 @@ func (c Client) Run(name string, args ...string) (string, error) {
 		return "", err
 	}
 	stdout, stderr, err := c.capture(program, args)
-	switch exit, ended := errors.AsType[*exec.ExitError](err); {
+	exit, ended := errors.AsType[*exec.ExitError](err)
+	switch {
 	case err == nil:
 		return stdout, nil
 	case ended && !exit.Exited(): // some sites have Slurm signal every process of a job, ours too
@@ -67,14 +68,17 @@ func (c Client) capture(p Program, args []string) (stdout, stderr string, err er
 	defer cancel()
 	var out, errs bytes.Buffer
 	cmd := exec.CommandContext(ctx, p.Path)
-	cmd.Args, cmd.Env, cmd.Stdout, cmd.Stderr = p.Argv(args), c.env.With(p.Trail), &out, &errs
+	cmd.Args = p.Argv(args)
+	cmd.Env = c.env.With(p.Trail)
+	cmd.Stdout, cmd.Stderr = &out, &errs
 	// In a group of its own, it is spared by what is sent to the job's.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	// A site's wrapper has children, which would keep the pipes open.
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	// When this runs out the answer is lost, and a busy machine can be slow to read one.
 	cmd.WaitDelay = c.timeout
-	if err = cmd.Run(); err != nil && ctx.Err() != nil {
+	err = cmd.Run()
+	if err != nil && ctx.Err() != nil {
 		err = ctx.Err()
 	}
 	return out.String(), errs.String(), err
@@ -82,12 +86,17 @@ func (c Client) capture(p Program, args []string) (stdout, stderr string, err er
 
 // MeansAway reports whether a command's complaint is about reaching the controller.
 func MeansAway(stderr string) bool {
-	for _, text := range []string{"Socket timed out", "Unable to contact slurm controller", "Zero Bytes were transmitted", "backup controller in standby", "Connection reset", "Unexpected missing socket error", "Controller is in standby mode"} {
-		if strings.Contains(stderr, text) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(awayComplaints, func(text string) bool { return strings.Contains(stderr, text) })
+}
+
+var awayComplaints = []string{
+	"Socket timed out",
+	"Unable to contact slurm controller",
+	"Zero Bytes were transmitted",
+	"backup controller in standby",
+	"Connection reset",
+	"Unexpected missing socket error",
+	"Controller is in standby mode",
 }
 
 // Retry repeats a call that is harmless to repeat, while the controller is away.

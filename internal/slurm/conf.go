@@ -16,15 +16,17 @@ import (
 // What it cannot read has Slurm's default.
 func ReadSite(env job.Env, slurmDir string) job.Site {
 	conf := Fields{"killwait": "30"}
-	if path := findConf(env, slurmDir); path != "" {
+	path := findConf(env, slurmDir)
+	if path != "" {
 		conf.read(path, 0)
 		conf.read(filepath.Join(filepath.Dir(path), "cgroup.conf"), 0)
 	}
-	tracking := conf["proctracktype"]
+	tracksGroups := strings.HasSuffix(conf["proctracktype"], "pgid")
+	tracksParents := strings.HasSuffix(conf["proctracktype"], "linuxproc")
 	return job.Site{
 		KillWait:        time.Duration(conf.Int("killwait")) * time.Second,
-		TracksGroups:    strings.HasSuffix(tracking, "pgid"),
-		SignalsAll:      strings.HasSuffix(tracking, "pgid") || strings.HasSuffix(tracking, "linuxproc") || conf.Has("signalchildrenprocesses", "yes"),
+		TracksGroups:    tracksGroups,
+		SignalsAll:      tracksGroups || tracksParents || conf.Has("signalchildrenprocesses", "yes"),
 		TestExec:        conf.Has("launchparameters", "test_exec"),
 		KillsStep:       conf.Has("taskpluginparam", "OOMKillStep"),
 		MPI:             conf["mpidefault"],
@@ -45,7 +47,8 @@ func findConf(env job.Env, slurmDir string) string {
 		env.Get("SLURM_CONF"), "/etc/slurm/slurm.conf", "/run/slurm/conf/slurm.conf",
 		filepath.Join(slurmDir, "../etc/slurm.conf"), "/etc/slurm-llnl/slurm.conf",
 	} {
-		if _, err := os.Stat(path); err == nil && filepath.IsAbs(path) {
+		_, err := os.Stat(path)
+		if err == nil && filepath.IsAbs(path) {
 			return path
 		}
 	}
@@ -53,8 +56,8 @@ func findConf(env job.Env, slurmDir string) string {
 }
 
 var wanted = []string{
-	"include", "killwait", "proctracktype", "signalchildrenprocesses", "launchparameters", "taskpluginparam", "clifilterplugins",
-	"mpidefault", "vsizefactor", "jobacctgatherparams", "jobfileappend",
+	"include", "killwait", "proctracktype", "signalchildrenprocesses", "launchparameters", "taskpluginparam",
+	"clifilterplugins", "mpidefault", "vsizefactor", "jobacctgatherparams", "jobfileappend",
 }
 
 func (f Fields) read(path string, depth int) {
@@ -64,10 +67,13 @@ func (f Fields) read(path string, depth int) {
 	}
 	defer file.Close()
 	lines := bufio.NewScanner(file)
-	for lines.Buffer(nil, 1<<24); lines.Scan(); {
+	lines.Buffer(nil, 1<<24)
+	for lines.Scan() {
 		line, _, _ := bytes.Cut(bytes.TrimSpace(lines.Bytes()), []byte("#"))
 		end := bytes.IndexAny(line, "= \t")
-		i := slices.IndexFunc(wanted, func(key string) bool { return end == len(key) && bytes.EqualFold(line[:end], []byte(key)) })
+		i := slices.IndexFunc(wanted, func(key string) bool {
+			return end == len(key) && bytes.EqualFold(line[:end], []byte(key))
+		})
 		if i < 0 {
 			continue
 		}

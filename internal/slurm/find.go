@@ -32,7 +32,8 @@ type Program struct {
 func Find(name string, env job.Env) (Program, error) {
 	variable := "XBATCH_" + strings.ToUpper(name)
 	// The variable is exported to jobs and steps, where it must count for nothing.
-	trailVariable, context := TrailPrefix+strings.ToUpper(name), env.Get("SLURM_JOB_ID")+"."+env.Get("SLURM_STEP_ID")
+	trailVariable := TrailPrefix + strings.ToUpper(name)
+	context := env.Get("SLURM_JOB_ID") + "." + env.Get("SLURM_STEP_ID")
 	trail := filepath.SplitList(env.Get(trailVariable))
 	if len(trail) == 0 || trail[0] != context {
 		trail = []string{context}
@@ -40,11 +41,13 @@ func Find(name string, env job.Env) (Program, error) {
 	found := func(path string) (Program, error) {
 		return Program{name, path, trailVariable + "=" + strings.Join(append(trail, path), ":"), len(trail) > 1}, nil
 	}
-	if path := env.Get(variable); path != "" && !slices.Contains(trail, path) {
-		if !isExecutable(path) || isOurs(path) {
-			return Program{}, fmt.Errorf("%s=%s is not Slurm's %s: give its full path, or unset the variable", variable, path, name)
+	given := env.Get(variable)
+	if given != "" && !slices.Contains(trail, given) {
+		if !isExecutable(given) || isOurs(given) {
+			return Program{}, fmt.Errorf("%s=%s is not Slurm's %s: give its full path, or unset the variable",
+				variable, given, name)
 		}
-		return found(path)
+		return found(given)
 	}
 	var early []string
 	passedOurs := false
@@ -63,7 +66,8 @@ func Find(name string, env job.Env) (Program, error) {
 	if len(early) > 0 {
 		return found(early[0])
 	}
-	return Program{}, fmt.Errorf("there is no %s on PATH: load Slurm's module, or set %s to its full path", name, variable)
+	return Program{}, fmt.Errorf("there is no %s on PATH: load Slurm's module, or set %s to its full path",
+		name, variable)
 }
 
 // Exec becomes the program. It returns only an error.
@@ -76,7 +80,9 @@ func (p Program) Exec(args []string, env job.Env) error {
 // which Go ends only if a goroutine exits while locked to it.
 func (p Program) Start(args []string, env job.Env, files []uintptr, ownGroup bool) (pid int, err error) {
 	pid, err = syscall.ForkExec(p.Path, p.Argv(args), &syscall.ProcAttr{
-		Env: env.With(p.Trail), Files: files, Sys: &syscall.SysProcAttr{Setpgid: ownGroup, Pdeathsig: syscall.SIGKILL},
+		Env:   env.With(p.Trail),
+		Files: files,
+		Sys:   &syscall.SysProcAttr{Setpgid: ownGroup, Pdeathsig: syscall.SIGKILL},
 	})
 	if err != nil {
 		return 0, fmt.Errorf("cannot run %s: %w", p.Path, err)
@@ -108,7 +114,8 @@ func isOurs(path string) bool {
 	if _, err := os.Lstat(filepath.Join(filepath.Dir(path), ShimMark)); err == nil {
 		return true
 	}
-	if target, err := filepath.EvalSymlinks(path); err == nil && slices.Contains([]string{"xbatch", "xrun"}, filepath.Base(target)) {
+	target, err := filepath.EvalSymlinks(path)
+	if err == nil && slices.Contains([]string{"xbatch", "xrun"}, filepath.Base(target)) {
 		return true
 	}
 	self, _ := os.Stat("/proc/self/exe") // SameFile is false for a missing one
@@ -118,11 +125,13 @@ func isOurs(path string) bool {
 
 // FindSrun is Find for a process in a job, which may not have the environment of its submission.
 func FindSrun(srun, slurmDir string, env job.Env) (Program, error) {
-	if _, set := env.Lookup("XBATCH_SRUN"); !set && srun != "" {
+	_, set := env.Lookup("XBATCH_SRUN")
+	if !set && srun != "" {
 		env = env.With("XBATCH_SRUN=" + srun)
 	}
 	if slurmDir != "" {
-		env = env.With("PATH=" + strings.TrimPrefix(env.Get("PATH")+":"+slurmDir, ":")) // an empty item is the working directory
+		// An empty item would be the working directory.
+		env = env.With("PATH=" + strings.TrimPrefix(env.Get("PATH")+":"+slurmDir, ":"))
 	}
 	return Find("srun", env)
 }

@@ -36,7 +36,8 @@ func ParseStatus(answer string) (job.Info, error) {
 		if err != nil {
 			continue
 		}
-		if rows++; rows == 1 {
+		rows++
+		if rows == 1 {
 			s = job.Info{Running: true, Start: parseTime(f[4])}
 		}
 		switch f[0] {
@@ -46,7 +47,8 @@ func ParseStatus(answer string) (job.Info, error) {
 		}
 		s.TimedOut = s.TimedOut || f[1] == "TimeLimit" || f[0] == "TIMEOUT"
 		s.Restarts = max(s.Restarts, restarts)
-		s.Preempted, s.End = earliest(s.Preempted, parseTime(f[3])), earliest(s.End, parseTime(f[5]))
+		s.Preempted = earliest(s.Preempted, parseTime(f[3]))
+		s.End = earliest(s.End, parseTime(f[5]))
 	}
 	if s.End.Sub(s.Start) >= job.NoLimit && !s.Start.IsZero() {
 		s.End = time.Time{}
@@ -82,7 +84,8 @@ func (c Client) derivedCodes(address string) []string {
 
 // RanOutOfMemory reports whether Slurm has seen a step of the job run out of memory, in any attempt.
 func (c Client) RanOutOfMemory(address string) bool {
-	return slices.ContainsFunc(c.derivedCodes(address), func(code string) bool { return code == "0:125" || code == "253" })
+	codes := c.derivedCodes(address)
+	return slices.Contains(codes, "0:125") || slices.Contains(codes, "253")
 }
 
 // TaskRanOutOfMemory reports whether srun says in a part of a log that a task has ended after a kill.
@@ -99,7 +102,8 @@ func TaskRanOutOfMemory(log string) bool {
 func StepsOutOfMemory(log, jobID string) (steps []string) {
 	for line := range strings.Lines(log) {
 		before, after, found := strings.Cut(line, " in StepId="+jobID+".")
-		if step, _, _ := strings.Cut(after, "."); found && strings.Contains(before, "error: Detected ") && strings.Contains(before, " oom") {
+		step, _, _ := strings.Cut(after, ".")
+		if found && strings.Contains(before, "error: Detected ") && strings.Contains(before, " oom") {
 			steps = append(steps, step)
 		}
 	}

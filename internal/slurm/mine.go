@@ -13,7 +13,8 @@ func (c Client) Mine(states string) ([]string, error) {
 	for id := range strings.FieldsSeq(out) {
 		// A heterogeneous job has a row for each component, and an array one for all that wait.
 		id, _, _ = strings.Cut(id, "+")
-		if id, _, _ = strings.Cut(id, "_["); !slices.Contains(ids, id) {
+		id, _, _ = strings.Cut(id, "_[")
+		if !slices.Contains(ids, id) {
 			ids = append(ids, id)
 		}
 	}

@@ -14,21 +14,21 @@ func (c Client) Preemption(address string) (job.Preemption, error) {
 	if err != nil {
 		return job.Preemption{}, err
 	}
-	jobs, err := c.Show("job", address)
+	fields, err := c.showJob(address)
 	if err != nil {
 		return job.Preemption{}, err
 	}
 	own := Fields{}
 	switch config["PreemptType"] {
 	case "preempt/partition_prio":
-		partitions, err := c.Show("partition", jobs[0]["Partition"])
+		partitions, err := c.Show("partition", fields["Partition"])
 		if err != nil {
 			return job.Preemption{}, err
 		}
 		own = partitions[0]
 	case "preempt/qos":
 		// The controller knows this too, and a node may be unable to reach slurmdbd.
-		out, err := c.Run("scontrol", "--oneliner", "show", "assoc_mgr", "flags=qos", "qos="+jobs[0]["QOS"])
+		out, err := c.Run("scontrol", "--oneliner", "show", "assoc_mgr", "flags=qos", "qos="+fields["QOS"])
 		if err != nil {
 			return job.Preemption{}, err
 		}
@@ -36,13 +36,18 @@ func (c Client) Preemption(address string) (job.Preemption, error) {
 		if !found {
 			return job.Preemption{}, errors.New("scontrol does not show the job's QOS")
 		}
-		if mode := strings.Fields(rest + " OFF")[0]; mode != "OFF" { // which leaves it to the cluster
+		mode := strings.Fields(rest + " OFF")[0]
+		if mode != "OFF" { // which leaves it to the cluster
 			own["PreemptMode"] = mode
 		}
 	}
 	if own["PreemptMode"] == "" {
 		own = config
 	}
-	failed := slices.ContainsFunc(c.derivedCodes(address), func(code string) bool { return strings.Trim(code, "0:") != "" })
-	return job.Preemption{Release: job.ParseRelease(config["SLURM_VERSION"]), Requeues: own.Has("PreemptMode", "requeue"), StepFailed: failed}, nil
+	isFailure := func(code string) bool { return strings.Trim(code, "0:") != "" }
+	return job.Preemption{
+		Release:    job.ParseRelease(config["SLURM_VERSION"]),
+		Requeues:   own.Has("PreemptMode", "requeue"),
+		StepFailed: slices.ContainsFunc(c.derivedCodes(address), isFailure),
+	}, nil
 }

@@ -115,7 +115,8 @@ func parseRecords(out, first string) (all []Fields) {
 		fields := Fields{}
 		for word := range strings.FieldsSeq(line) {
 			name, value, isField := strings.Cut(word, "=")
-			if _, seen := fields[name]; isField && !seen {
+			_, seen := fields[name]
+			if isField && !seen {
 				fields[name] = value
 			}
 		}

@@ -85,9 +85,11 @@ func parseJob(shown string, texts Fields) (fields Fields, rest string) {
 		word, after, _ := strings.Cut(rest, " ")
 		name, value, _ := strings.Cut(word, "=")
 		text, isText := texts[name]
-		if !isText {
+		afterText, found := strings.CutPrefix(rest, name+"="+text+" ")
+		switch {
+		case !isText:
 			fields[name] = value
-		} else if afterText, found := strings.CutPrefix(rest, name+"="+text+" "); found {
+		case found: // otherwise the two commands have different words for no value
 			after = afterText
 		}
 		rest = after

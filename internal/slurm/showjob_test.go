@@ -50,7 +50,8 @@ func TestUsersTextStaysText(t *testing.T) {
 func TestACommentMayHoldAnotherJob(t *testing.T) {
 	first, second := textsOf("a"), textsOf("a")
 	first["Comment"] = "see\nJobId=7 JobName=a JobState=FAILED Command=b"
-	shown := "JobId=8 JobName=a JobState=RUNNING Command=b Comment=" + first["Comment"] + " Power=\n" + printed(7, 2, "a")
+	shown := "JobId=8 JobName=a JobState=RUNNING Command=b Comment=" + first["Comment"] + " Power=\n"
+	shown += printed(7, 2, "a")
 	jobs, err := parseJobs(shown, map[string]Fields{"8": first, "7": second})
 	if err != nil || len(jobs) != 2 || jobs[1]["JobState"] != "RUNNING" {
 		t.Errorf("got %q, %v", jobs, err)

@@ -27,7 +27,9 @@ func unstage(text, kind string, restore func(rest string) string) string {
 	parts := strings.Split(text, kind)
 	for i, part := range parts[1:] {
 		before, rooted := cutRoot(parts[i])
-		if rooted && len(part) > StagedDigits && part[StagedDigits] == '/' && strings.Trim(part[:StagedDigits], "0123456789abcdef") == "" {
+		id, _, hasPath := strings.Cut(part, "/")
+		isID := len(id) == StagedDigits && strings.Trim(id, "0123456789abcdef") == ""
+		if rooted && isID && hasPath {
 			parts[i], parts[i+1] = before, restore(part[StagedDigits:])
 		} else {
 			parts[i+1] = kind + part
@@ -39,12 +41,14 @@ func unstage(text, kind string, restore func(rest string) string) string {
 // cutRoot takes one of StageRoots, or /proc/PID/fd/N, off the end of text.
 func cutRoot(text string) (before string, found bool) {
 	for _, root := range StageRoots {
-		if before, found = strings.CutSuffix(text, root); found {
+		before, found = strings.CutSuffix(text, root)
+		if found {
 			return before, true
 		}
 	}
 	const digits = "0123456789"
-	if before, found = strings.CutSuffix(strings.TrimRight(text, digits), "/fd/"); !found {
+	before, found = strings.CutSuffix(strings.TrimRight(text, digits), "/fd/")
+	if !found {
 		return text, false
 	}
 	return strings.CutSuffix(strings.TrimRight(before, digits), "/proc/")

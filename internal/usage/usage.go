@@ -33,13 +33,16 @@ func Most(all []Usage) (most Usage) {
 	var cpuSeconds, seconds float64
 	for _, u := range all {
 		if u.PeakMB > most.PeakMB {
-			most.PeakMB, most.LimitMB, most.Option, most.RequestMB = u.PeakMB, u.LimitMB, u.Option, u.RequestMB
+			most.PeakMB, most.LimitMB = u.PeakMB, u.LimitMB
+			most.Option, most.RequestMB = u.Option, u.RequestMB
 		}
 		if u.Seconds > most.Seconds {
 			most.Seconds, most.LimitSeconds = u.Seconds, u.LimitSeconds
 		}
 		if u.CPUSeconds > 0 {
-			cpuSeconds, seconds, most.CPUs, most.FirstNode = cpuSeconds+u.CPUSeconds, seconds+float64(u.Seconds), u.CPUs, u.FirstNode
+			cpuSeconds += u.CPUSeconds
+			seconds += float64(u.Seconds)
+			most.CPUs, most.FirstNode = u.CPUs, u.FirstNode
 		}
 	}
 	if seconds > 0 { // the share of all, as if the longest had used it
@@ -55,7 +58,8 @@ func Most(all []Usage) (most Usage) {
 func (u Usage) String() string {
 	var parts []string
 	if u.PeakMB > 0 {
-		parts = append(parts, fmt.Sprintf("%dM of memory", u.PeakMB)+outOf(u.LimitMB, job.Megabytes(u.LimitMB).String()))
+		limit := outOf(u.LimitMB, job.Megabytes(u.LimitMB).String())
+		parts = append(parts, fmt.Sprintf("%dM of memory%s", u.PeakMB, limit))
 	}
 	if u.CPUSeconds > 0 && u.CPUs > 0 && u.Seconds > 0 {
 		text := fmt.Sprintf("%.1f of %d CPUs", u.CPUSeconds/float64(u.Seconds), u.CPUs)
@@ -68,12 +72,12 @@ func (u Usage) String() string {
 		parts = append(parts, text)
 	}
 	if u.Seconds > 0 {
-		parts = append(parts, seconds(u.Seconds)+" of time"+outOf(u.LimitSeconds, seconds(u.LimitSeconds)))
+		parts = append(parts, spell(u.Seconds)+" of time"+outOf(u.LimitSeconds, spell(u.LimitSeconds)))
 	}
 	return strings.Join(parts, ", ")
 }
 
-func seconds(n int) string { return settings.FormatDuration(time.Duration(n) * time.Second) }
+func spell(seconds int) string { return settings.FormatDuration(time.Duration(seconds) * time.Second) }
 
 func outOf(limit int, text string) string {
 	if limit == 0 {

@@ -14,9 +14,11 @@ import (
 func Help(command options.Command) string {
 	var out strings.Builder
 	if command == options.Sbatch {
-		out.WriteString("usage: xbatch [OPTION...] [SCRIPT [ARG...]]\n\nSubmits a job as sbatch does, to run under the guard.")
+		out.WriteString("usage: xbatch [OPTION...] [SCRIPT [ARG...]]\n\n")
+		out.WriteString("Submits a job as sbatch does, to run under the guard.")
 	} else {
-		out.WriteString("usage: xrun [OPTION...] COMMAND [ARG...]\n\nRuns a step as srun does, with each task under the guard.")
+		out.WriteString("usage: xrun [OPTION...] COMMAND [ARG...]\n\n")
+		out.WriteString("Runs a step as srun does, with each task under the guard.")
 	}
 	fmt.Fprintf(&out, " It takes every\noption of %s, and these before the first operand:\n\n", command)
 	for _, action := range Actions {
@@ -27,7 +29,8 @@ func Help(command options.Command) string {
 			continue
 		}
 		help := d.Help
-		if value := d.Get(settings.Default()); value != "" {
+		value := d.Get(settings.Default())
+		if value != "" {
 			help += " Default: " + value + "."
 		}
 		fmt.Fprintf(&out, "  %s\n%s", Usage(d), wrap(help))

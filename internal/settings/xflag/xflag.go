@@ -55,7 +55,8 @@ func Split(scanner options.Scanner, args []string) (Line, error) {
 		line   Line
 		faults []error
 	)
-	if rest := whole.Operands(); err != nil && strings.HasPrefix(rest[0], "--"+settings.FlagPrefix) {
+	rest := whole.Operands()
+	if err != nil && strings.HasPrefix(rest[0], "--"+settings.FlagPrefix) {
 		faults = append(faults, err)
 	}
 	for _, flag := range ours {
@@ -79,7 +80,8 @@ func advise(refused string, forStep bool) string {
 
 func (l *Line) take(flag options.Flag, forStep bool) error {
 	name := strings.TrimPrefix(flag.Name, settings.FlagPrefix)
-	if action, ok := map[string]*bool{"dry-run": &l.DryRun, "explain": &l.Explain, "help": &l.Help}[name]; ok {
+	actions := map[string]*bool{"dry-run": &l.DryRun, "explain": &l.Explain, "help": &l.Help}
+	if action, ok := actions[name]; ok {
 		if flag.HasValue {
 			return fmt.Errorf("--%s takes no value", flag.Name)
 		}

@@ -18,7 +18,9 @@ const MaxHeader = 100_000
 func Header(script []byte) []string {
 	var lines []string
 	for line := range bytes.Lines(script) {
-		if text := bytes.TrimLeft(line, blanks); len(text) > 0 && text[0] != '#' || len(lines) > MaxHeader {
+		text := bytes.TrimLeft(line, blanks)
+		isCommand := len(text) > 0 && text[0] != '#'
+		if isCommand || len(lines) > MaxHeader {
 			break
 		}
 		lines = append(lines, strings.TrimSuffix(string(line), "\n"))
@@ -67,7 +69,8 @@ func (s Scanner) Directives(header []string) ([]Flags, error) {
 			if startsComponent(word) {
 				break
 			}
-			last.words, last.lines = append(last.words, word), append(last.lines, i+1)
+			last.words = append(last.words, word)
+			last.lines = append(last.lines, i+1)
 		}
 	}
 	all := make([]Flags, len(components))
@@ -111,9 +114,11 @@ func firstWord(text string) (word, rest string, err error) {
 		quote byte
 	)
 	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
+		c := text[i]
+		switch {
 		case c == '\\':
-			if i++; i < len(text) {
+			i++
+			if i < len(text) {
 				out = append(out, text[i])
 			}
 		case quote != 0 && c == quote:

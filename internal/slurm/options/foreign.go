@@ -58,7 +58,8 @@ func FindForeign(script []byte) Foreign {
 				found.Lines = append(found.Lines, strings.TrimSuffix(string(line), "\n"))
 				found.Depth = depth
 			} else if line[0] != '#' {
-				if depth++; depth > ForeignWindow {
+				depth++
+				if depth > ForeignWindow {
 					break
 				}
 			}
@@ -82,11 +83,14 @@ func (f Foreign) Flags() Flags {
 		letters, ok := strings.CutPrefix(words[i], "-")
 		for ok && letters != "" {
 			letter, value := letters[0], ""
-			if letters = letters[1:]; strings.IndexByte(f.dialect.bare, letter) < 0 {
-				if value, letters = letters, ""; value == "" && i+1 < len(words) {
-					i++
-					value = words[i]
-				}
+			letters = letters[1:]
+			switch {
+			case strings.IndexByte(f.dialect.bare, letter) >= 0:
+			case letters != "":
+				value, letters = letters, ""
+			case i+1 < len(words):
+				i++
+				value = words[i]
 			}
 			flags = append(flags, f.dialect.translate(letter, value)...)
 		}

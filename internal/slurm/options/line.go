@@ -23,7 +23,8 @@ func (s Scanner) ScanLine(args []string) (Line, error) {
 		flags, operand, err := s.Scan(args, start)
 		end := len(args)
 		// After its script, sbatch drops colons instead of starting a component.
-		if colon := slices.Index(args[operand:], ":"); colon == 0 || colon > 0 && s.Command == Srun {
+		colon := slices.Index(args[operand:], ":")
+		if colon == 0 || colon > 0 && s.Command == Srun {
 			end = operand + colon
 		}
 		line.Components = append(line.Components, Component{flags, start, operand, end})

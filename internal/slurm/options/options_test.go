@@ -89,37 +89,55 @@ func TestDirectiveErrorNamesItsLine(t *testing.T) {
 }
 
 func TestFromEnvironment(t *testing.T) {
-	env := map[string]string{"SBATCH_NO_REQUEUE": "0", "SBATCH_WAIT": "", "SBATCH_CLUSTERS": "a", "SLURM_CLUSTERS": "b", "SLURM_PARTITION": "p"}
-	flags := FromEnvironment(Sbatch, func(name string) (string, bool) { value, ok := env[name]; return value, ok })
-	if got, want := flags.Words(), []string{"--clusters=a", "--clusters=b", "--wait"}; !slices.Equal(got, want) {
+	env := map[string]string{
+		"SBATCH_NO_REQUEUE": "0",
+		"SBATCH_WAIT":       "",
+		"SBATCH_CLUSTERS":   "a",
+		"SLURM_CLUSTERS":    "b",
+		"SLURM_PARTITION":   "p",
+	}
+	flags := FromEnvironment(Sbatch, func(name string) (string, bool) {
+		value, ok := env[name]
+		return value, ok
+	})
+	got, want := flags.Words(), []string{"--clusters=a", "--clusters=b", "--wait"}
+	if !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
 func TestForeign(t *testing.T) {
-	for script, want := range map[string]string{
-		"#PBS -Vq low -l walltime=01:00:00,select=2:mem=1gb\n": "--partition=low --time=01:00:00 --nodes=2:mem=1gb --mem=1gb",
-		"#PBS -N a\ntrue\n#BSUB -xJ b\n":                       "--exclusive --job-name=b",
-		strings.Repeat("\n", 101) + "#PBS -N a\n":              "",
+	for _, c := range []struct{ script, want string }{
+		{
+			"#PBS -Vq low -l walltime=01:00:00,select=2:mem=1gb\n",
+			"--partition=low --time=01:00:00 --nodes=2:mem=1gb --mem=1gb",
+		},
+		{"#PBS -N a\ntrue\n#BSUB -xJ b\n", "--exclusive --job-name=b"},
+		{strings.Repeat("\n", 101) + "#PBS -N a\n", ""},
 	} {
-		if got := strings.Join(FindForeign([]byte(script)).Flags().Words(), " "); got != want {
-			t.Errorf("%q: got %q, want %q", script, got, want)
+		got := strings.Join(FindForeign([]byte(c.script)).Flags().Words(), " ")
+		if got != c.want {
+			t.Errorf("%q: got %q, want %q", c.script, got, c.want)
 		}
 	}
 }
 
 func TestTimeLimit(t *testing.T) {
 	for text, minutes := range map[string]time.Duration{
-		"5": 5, "5:01": 6, "1:00:00": 60, "1-0": 1440, "1-1:30": 1530, "0-0:0:30": 1, "100000": 100000, "0": 0, "UNLIMITED": 0, "": 0, "1:2:3:4": 0,
+		"5": 5, "5:01": 6, "1:00:00": 60, "1-0": 1440, "1-1:30": 1530, "0-0:0:30": 1, "100000": 100000,
+		"0": 0, "UNLIMITED": 0, "": 0, "1:2:3:4": 0,
 	} {
-		if got := TimeLimit(text); got != minutes*time.Minute {
+		got := TimeLimit(text)
+		if got != minutes*time.Minute {
 			t.Errorf("%q: got %s, want %d minutes", text, got, minutes)
 		}
 	}
 }
 
 func TestExpandPattern(t *testing.T) {
-	for pattern, want := range map[string]string{"a%j": "a7", "%4j.%N": "0007.n1", "%%j": "%j", `a\%j`: "a%j", "%q%": "%q%", "%3N": "n1"} {
+	for pattern, want := range map[string]string{
+		"a%j": "a7", "%4j.%N": "0007.n1", "%%j": "%j", `a\%j`: "a%j", "%q%": "%q%", "%3N": "n1",
+	} {
 		got := ExpandPattern(pattern, func(letter byte) (string, bool) {
 			value, ok := map[byte]string{'j': "7", 'N': "n1"}[letter]
 			return value, ok
@@ -158,13 +176,15 @@ func FuzzScanLine(f *testing.F) {
 }
 
 func FuzzDirective(f *testing.F) {
-	for _, seed := range mutate.Seeds("--comment=it's #1", `a\ "b`, ":x", "#!/bin/sh\n#SBATCH hetjob\n#PBS -l a=:,", "\xff\t") {
+	seeds := mutate.Seeds("--comment=it's #1", `a\ "b`, ":x", "#!/bin/sh\n#SBATCH hetjob\n#PBS -l a=:,", "\xff\t")
+	for _, seed := range seeds {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		_, _ = Scanner{Command: Sbatch}.Directives(Header([]byte(text))) // must not panic
 		FindForeign([]byte(text)).Flags()
-		if words, err := SplitDirective(QuoteDirective(text)); text != "" && (err != nil || !slices.Equal(words, []string{text})) {
+		words, err := SplitDirective(QuoteDirective(text))
+		if text != "" && (err != nil || !slices.Equal(words, []string{text})) {
 			t.Fatalf("%q came back as %q, %v", text, words, err)
 		}
 	})

@@ -37,7 +37,8 @@ type Scanner struct {
 // Offline returns a scanner for where Slurm cannot be asked. It takes an unknown option for a
 // plugin's, unless that looks like a slip.
 func Offline(command Command) Scanner {
-	return Scanner{command, func(name string) (string, Arity, bool) { return name, Optional, Slip(command, name) == "" }}
+	resolve := func(name string) (string, Arity, bool) { return name, Optional, Slip(command, name) == "" }
+	return Scanner{command, resolve}
 }
 
 // Scan reads the options in args from index from, and returns the index after them. With an
@@ -45,7 +46,8 @@ func Offline(command Command) Scanner {
 func (s Scanner) Scan(args []string, from int) (flags Flags, next int, err error) {
 	for i := from; i < len(args); {
 		var found Flags
-		switch word := args[i]; {
+		word := args[i]
+		switch {
 		case word == "--":
 			return flags, i + 1, nil
 		case len(word) < 2 || word[0] != '-':

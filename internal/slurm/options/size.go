@@ -9,10 +9,11 @@ import (
 // Nodes is the least number of nodes that the options ask for.
 func (fs Flags) Nodes() int {
 	least, _, _ := strings.Cut(strings.ReplaceAll(fs.Value("nodes"), ",", "-"), "-")
-	if n := number(least); n > 0 {
-		return n
+	if number(least) > 0 {
+		return number(least)
 	}
-	if perNode := number(fs.Value("ntasks-per-node")); perNode > 0 {
+	perNode := number(fs.Value("ntasks-per-node"))
+	if perNode > 0 {
 		return max((number(fs.Value("ntasks"))+perNode-1)/perNode, 1)
 	}
 	return 1
@@ -20,9 +21,11 @@ func (fs Flags) Nodes() int {
 
 // GPUs is how many the options ask for, on all nodes together.
 func (fs Flags) GPUs() int {
-	perNode := countGPUs(fs.Value("gpus-per-node")) + countGPUs(fs.Value("gpus-per-socket"))*max(number(fs.Value("sockets-per-node")), 1)
+	sockets := max(number(fs.Value("sockets-per-node")), 1)
+	perNode := countGPUs(fs.Value("gpus-per-node")) + countGPUs(fs.Value("gpus-per-socket"))*sockets
 	for item := range strings.SplitSeq(fs.Value("gres"), ",") {
-		if name, rest, _ := strings.Cut(strings.TrimPrefix(item, "gres/"), ":"); name == "gpu" {
+		name, rest, _ := strings.Cut(strings.TrimPrefix(item, "gres/"), ":")
+		if name == "gpu" {
 			perNode += countGPUs("any:" + rest)
 		}
 	}

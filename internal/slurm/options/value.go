@@ -10,10 +10,10 @@ import (
 func TimeLimit(value string) time.Duration {
 	const day = 24 * time.Hour
 	var units []time.Duration
-	switch colons := strings.Count(value, ":"); {
+	switch {
 	case strings.Contains(value, "-"):
 		units = []time.Duration{day, time.Hour, time.Minute, time.Second}
-	case colons == 2:
+	case strings.Count(value, ":") == 2:
 		units = []time.Duration{time.Hour, time.Minute, time.Second}
 	default:
 		units = []time.Duration{time.Minute, time.Second}
