@@ -111,11 +111,17 @@ func logPath(f Fields) string {
 	}
 	// Older releases fill in the default, as if no job were an array.
 	if pattern == f["WorkDir"]+"/slurm-"+f["JobId"]+".out" {
-		return f["WorkDir"] + "/slurm-" + f.Address() + ".out"
+		pattern = "slurm-%j.out"
+		if f["ArrayJobId"] != "" {
+			pattern = "slurm-%A_%a.out"
+		}
 	}
 	values := map[byte]string{
 		'j': f["JobId"], 'A': cmp.Or(f["ArrayJobId"], f["JobId"]), 'a': cmp.Or(f["ArrayTaskId"], "4294967294"),
 		'x': f["JobName"], 'u': f.user(), 'N': f["BatchHost"], 'r': f["Restarts"], 'n': "0", 't': "0", 's': "batch",
+	}
+	if strings.ContainsAny(f["ArrayTaskId"], "-,") { // several tasks that have not started
+		delete(values, 'a')
 	}
 	path := options.ExpandPattern(pattern, func(letter byte) (string, bool) {
 		return values[letter], values[letter] != ""

@@ -83,6 +83,13 @@ func TestLogPath(t *testing.T) {
 	}
 }
 
+func TestTasksThatWaitHaveNoOneLog(t *testing.T) {
+	got := logPath(Fields{"ArrayJobId": "7", "ArrayTaskId": "1-4", "StdOut": "/%A_%a"})
+	if got != "/7_%a" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestANodesReasonMayHaveTwoLines(t *testing.T) {
 	got := parseRecords("NodeName=a RealMemory=9 Reason=RealMemory=1 RealMemory=2\nfan=1 disk=2\n", "NodeName")
 	if len(got) != 1 || got[0].Int("RealMemory") != 9 {
