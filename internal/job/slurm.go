@@ -30,7 +30,8 @@ type Identity struct {
 // submitted it, so they count only where they hold this job's own id.
 func In(env Env) Identity {
 	id := Identity{ID: env.Get("SLURM_JOB_ID"), Address: env.Get("SLURM_JOB_ID")}
-	if task := env.Get("SLURM_ARRAY_TASK_ID"); task != "" && env.Get("SLURM_ARRAY_JOB_ID") == id.ID {
+	task := env.Get("SLURM_ARRAY_TASK_ID")
+	if task != "" && env.Get("SLURM_ARRAY_JOB_ID") == id.ID {
 		id.Address += "_" + task
 	}
 	id.Restarts, _ = strconv.Atoi(env.Get("SLURM_RESTART_COUNT")) // unset means none
@@ -50,7 +51,8 @@ type Info struct {
 // Ended reports whether a job in that state is over.
 func Ended(state string) bool {
 	switch state {
-	case "COMPLETED", "CANCELLED", "FAILED", "TIMEOUT", "OUT_OF_MEMORY", "PREEMPTED", "NODE_FAIL", "BOOT_FAIL", "DEADLINE":
+	case "COMPLETED", "CANCELLED", "FAILED", "TIMEOUT", "OUT_OF_MEMORY",
+		"PREEMPTED", "NODE_FAIL", "BOOT_FAIL", "DEADLINE":
 		return true
 	}
 	return false
@@ -62,12 +64,31 @@ type Memory struct {
 	Size  int
 	// Units is how many times the job gets Size on its largest node.
 	Units int
-	// Ceiling is the largest Size that its nodes and partition allow.
+	// Ceiling is the largest Size with which the job could start. Above twice Size it is only an estimate.
 	Ceiling int
+	Limiter Limiter
 }
 
-// Time is a job's time limit, and the longest that its partition allows, or 0 for any.
-type Time struct{ Limit, Ceiling time.Duration }
+// Limiter is what sets a ceiling.
+type Limiter uint8
+
+// The limiters.
+const (
+	// ByTrial means that Slurm has refused a job of the same shape.
+	ByTrial Limiter = iota
+	ByNodes
+	ByPartition
+	ByQOS // or the account
+	ByDeadline
+)
+
+// Time is a job's time limit, and how far it could grow.
+type Time struct {
+	Limit time.Duration
+	// Ceiling is the longest limit with which the job could start. Above twice Limit it is only an estimate.
+	Ceiling time.Duration
+	Limiter Limiter
+}
 
 // Release is a version of Slurm as year and month: 2205 for 22.05.8.
 type Release int
@@ -112,6 +133,7 @@ const (
 	MemoryPerCPU  Field = "MinMemoryCPU"
 	ExcludedNodes Field = "ExcNodeList"
 	TimeLimit     Field = "TimeLimit"
+	Partition     Field = "Partition"
 	// These two can be changed while the job runs, too.
 	Comment    Field = "Comment"
 	MayRequeue Field = "Requeue"
@@ -151,7 +173,8 @@ func Rank(env Env) (rank int, ranked bool) {
 // Components returns the suffix of the variables of each component of a job: "" unless it is heterogeneous.
 func Components(env Env) []string {
 	const het = "_HET_GROUP_"
-	if first := env.Get("SLURM_JOB_ID" + het + "0"); first == "" || first != env.Get("SLURM_JOB_ID") { // a job inherits its submitter's
+	first := env.Get("SLURM_JOB_ID" + het + "0")
+	if first == "" || first != env.Get("SLURM_JOB_ID") { // a job inherits its submitter's
 		return []string{""}
 	}
 	var suffixes []string

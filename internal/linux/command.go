@@ -51,11 +51,13 @@ func (c Command) Run() ([]string, error) {
 	if c.Started != nil {
 		c.Started(cmd.Process.Pid)
 	}
-	if _, inTime := bounded.Call(c.Limit, cmd.Wait); !inTime {
+	_, inTime := bounded.Call(c.Limit, cmd.Wait)
+	if !inTime {
 		c.kill(cmd.Process.Pid)
 		return output.lines(), errors.New("has not ended in time")
 	}
-	if status := StatusOf(cmd.ProcessState.Sys().(syscall.WaitStatus)); !status.OK() {
+	status := StatusOf(cmd.ProcessState.Sys().(syscall.WaitStatus))
+	if !status.OK() {
 		return output.lines(), Failure{status}
 	}
 	return output.lines(), nil

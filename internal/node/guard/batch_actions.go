@@ -97,7 +97,7 @@ func (b *batch) inspect(a action.Inspect) (e event.Inspected) {
 	address := b.job.Address
 	switch a.About {
 	case action.AboutTime:
-		e.Time, e.Err = pointTo(b.client.Time(address))
+		e.Time, e.Err = pointTo(b.client.Time(address, b.plan.Job.Partitions))
 	case action.AboutPreemption:
 		e.Preemption, e.Err = pointTo(b.client.Preemption(address))
 	case action.AboutMemory:

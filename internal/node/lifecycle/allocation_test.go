@@ -202,10 +202,10 @@ func TestAllocation(t *testing.T) {
 			{110 * time.Second, ""}, {rangLimit, "Query"}, {runs, "Say requeue timeout, Requeue"},
 		}},
 		{name: "up to max-time", flags: "--on-timeout=retry --max-time=1h", before: outOfTime, beats: []beat{
-			{times(60, 0), "Say give-up timeout"}, {rangRetry, "Query"}, {runs, ""}, {ok, "Clear"}, {Cleared{}, "Exit 0"},
+			{times(60, 999), "Say give-up timeout"}, {rangRetry, "Query"}, {runs, ""}, {ok, "Clear"}, {Cleared{}, "Exit 0"},
 		}},
 		{name: "and not for a script that has just finished", flags: "--on-timeout=retry --max-time=1h", before: outOfTime, beats: []beat{
-			{ok, "Clear"}, {times(20, 0), ""}, {Cleared{}, "Exit 0"},
+			{ok, "Clear"}, {times(20, 999), ""}, {Cleared{}, "Exit 0"},
 		}},
 		{name: "done-command agrees", flags: "--done-command=x", before: start, beats: []beat{{ok, "Review"}, {Reviewed{}, "Clear"}, {Cleared{}, "Exit 0"}}},
 		{name: "or does not", flags: "--done-command=x --on-timeout=requeue", before: start, beats: []beat{
@@ -257,7 +257,7 @@ func TestAllocation(t *testing.T) {
 			{runs, "SetTimer limit 14m40s"}, {exited(85), "Clear"}, {Cleared{}, "Query"}, {runs, "Say requeue requested, Requeue"},
 		}},
 		{name: "nor does one at the limit", flags: "--on-timeout=retry --max-time=1h --on-failure=requeue", before: outOfTime, beats: []beat{
-			{times(60, 0), "Say give-up timeout"}, {exited(7), "Clear"}, {Cleared{}, "Query"}, {runs, "Say failure failure, Inspect"},
+			{times(60, 999), "Say give-up timeout"}, {exited(7), "Clear"}, {Cleared{}, "Query"}, {runs, "Say failure failure, Inspect"},
 			{without("n1"), "Say requeue failure, Requeue"},
 		}},
 		{name: "the last process goes while a query is open", flags: "--on-failure=requeue --on-preempt=continue", before: taskFailed[:4], beats: []beat{

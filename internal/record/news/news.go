@@ -356,15 +356,17 @@ type (
 		Files    bool
 		NoResume *record.Event
 	}
-	// NoMoreMemory has a Bound if it is that setting which allows no more.
+	// NoMoreMemory is the work of Bound, or else of Limiter.
 	NoMoreMemory struct {
-		Has   job.Megabytes
-		Bound record.Bound
+		Has     job.Megabytes
+		Bound   record.Bound
+		Limiter job.Limiter
 	}
 	// NoMoreTime is the same for the time limit.
 	NoMoreTime struct {
-		Has   time.Duration
-		Bound record.Bound
+		Has     time.Duration
+		Bound   record.Bound
+		Limiter job.Limiter
 	}
 	// NodesNeeded are suspects that the job cannot do without.
 	NodesNeeded struct {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"xbatch/internal/job"
 	"xbatch/internal/record"
 	"xbatch/internal/settings"
 	"xbatch/internal/survey"
@@ -587,16 +588,22 @@ func (o NoProgress) advice() string {
 	return "have the program read what it has saved; if it does, name that in progress-files"
 }
 
-func (o NoMoreMemory) words() string {
-	if o.Bound == "" {
-		return fmt.Sprintf("it has %s, and its nodes and partition allow no more", o.Has)
-	}
-	return fmt.Sprintf("it has %s, and %s allows no more", o.Has, o.Bound)
-}
+func (o NoMoreMemory) words() string { return noMore(o.Has.String(), o.Bound, o.Limiter) }
 
-func (o NoMoreTime) words() string {
-	who := cmp.Or(string(o.Bound), "its partition")
-	return fmt.Sprintf("it has %s, and %s allows no more", settings.FormatDuration(o.Has), who)
+func (o NoMoreTime) words() string { return noMore(settings.FormatDuration(o.Has), o.Bound, o.Limiter) }
+
+func noMore(has string, bound record.Bound, limiter job.Limiter) string {
+	allows := map[job.Limiter]string{
+		job.ByTrial:     "Slurm allows",
+		job.ByNodes:     "its nodes and partition allow",
+		job.ByPartition: "its partition allows",
+		job.ByQOS:       "its QOS and account allow",
+		job.ByDeadline:  "its deadline allows",
+	}[limiter]
+	if bound != "" {
+		allows = string(bound) + " allows"
+	}
+	return "it has " + has + ", and " + allows + " no more"
 }
 
 func (o NodesNeeded) words() string {

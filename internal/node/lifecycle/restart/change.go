@@ -37,7 +37,7 @@ func (f Facts) withMoreMemory() Decision {
 		size, bound = allowed, record.MaxMem
 	}
 	if size <= m.Size {
-		return f.doWithout(news.NoMoreMemory{Has: job.Megabytes(m.Size * m.Units), Bound: bound})
+		return f.doWithout(news.NoMoreMemory{Has: job.Megabytes(m.Size * m.Units), Bound: bound, Limiter: m.Limiter})
 	}
 	option := fmt.Sprintf("%s=%s", f.MemoryOption, job.Megabytes(size))
 	return Requeue{Updates: []job.Update{{Field: m.Field, Value: strconv.Itoa(size), Option: option}}}
@@ -49,12 +49,12 @@ func (f Facts) withMoreTime() Decision {
 		return Inspect{About: action.AboutTime}
 	}
 	allowed, bound := f.Plan.MaxTime.Truncate(time.Minute), record.MaxTime
-	if t.Ceiling > 0 && t.Ceiling < allowed {
+	if t.Ceiling < allowed {
 		allowed, bound = t.Ceiling, ""
 	}
 	limit := min(2*t.Limit, allowed)
 	if limit <= t.Limit {
-		return f.doWithout(news.NoMoreTime{Has: t.Limit, Bound: bound})
+		return f.doWithout(news.NoMoreTime{Has: t.Limit, Bound: bound, Limiter: t.Limiter})
 	}
 	minutes := strconv.Itoa(int(limit / time.Minute))
 	return Requeue{Updates: []job.Update{{Field: job.TimeLimit, Value: minutes, Option: "--time=" + minutes}}}
