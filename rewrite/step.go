@@ -105,7 +105,7 @@ func Tasks(line options.Line, p plan.Plan, defaults options.Flags, env options.E
 	if streams := slices.Concat(defaults, all); p.Step.Token != "" {
 		p.Step.Output, p.Step.Error = streams.Value("output"), streams.Value("error")
 		// Slurm 26.05 sends stderr, and so the frames, to a file that is named for each task or node.
-		p.Step.OpensOutput = p.Install.Format >= 2 && options.PatternUses(p.Step.Output, "tnN")
+		p.Step.OpensOutput = options.PatternUses(p.Step.Output, "tnN")
 	}
 	for i, c := range line.Components {
 		if i > 0 {
@@ -139,7 +139,7 @@ func Tasks(line options.Line, p plan.Plan, defaults options.Flags, env options.E
 func withoutPreload(given options.Flags, p plan.Plan) []string {
 	const name = ",LD_PRELOAD="
 	list := "," + given.Value("export")
-	if !strings.Contains(list, name) || p.Install.Format < 3 {
+	if !strings.Contains(list, name) {
 		return nil
 	}
 	return []string{"--export=" + strings.ReplaceAll(list, name, ","+plan.PreloadVariable+"=")[1:]}

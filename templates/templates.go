@@ -49,18 +49,6 @@ func Shim() string { return "#!" + Bash + " -p\n" + code(guard+shim) }
 // Forward is the script that a job finds as Slurm's other commands.
 func Forward() string { return "#!" + Bash + " -p\n" + code(forward) }
 
-// Path is shell code that puts _xb_bin on PATH, and names the process after _xb_name.
-//
-// Deprecated: the guard writes these commands into the script's first line itself.
-func Path() string {
-	return "PATH=$_xb_bin${PATH:+:$PATH}\n" + `[ -z "$_xb_name" ] || printf %s "$_xb_name" >/proc/self/comm || :` + "\n"
-}
-
-// Traps returns no code, for any shell.
-//
-// Deprecated: the gate is a preloaded library, and needs no traps from here.
-func Traps(bool) string { return "" }
-
 // Assign spells the assignment of a template's variable.
 func Assign(name, value string) string { return "_xb_" + name + "=" + shell.Quote(value) + "\n" }
 

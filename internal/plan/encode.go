@@ -27,7 +27,6 @@ func (p *Plan) fields() []field {
 		field{"chose-signal", settings.Switch(&p.ChoseSignal)},
 		field{"install.guard-dir", text(&p.Install.GuardDir)},
 		field{"install.guard-owner", text(&p.Install.GuardOwner)},
-		field{"install.format", settings.Count(&p.Install.Format)},
 		field{"install.record-dir", text(&p.Install.RecordDir)},
 		field{"install.slurm-dir", text(&p.Install.SlurmDir)},
 		field{"install.srun", text(&p.Install.Srun)},
@@ -118,8 +117,8 @@ func FromChanges(lines []string) (Plan, error) {
 	return FromLines(append(strings.Split(usual, "\n"), lines...))
 }
 
-// FromLines is the inverse of Lines. It passes over names that it does not know, since an xrun
-// that was upgraded while the job ran writes plans for the job's older guard.
+// FromLines is the inverse of Lines. It passes over names that it does not know, so that a command
+// can find the guard of a job that another build has submitted.
 func FromLines(lines []string) (Plan, error) {
 	var p Plan
 	fields := p.fields()

@@ -28,9 +28,6 @@ const (
 	LastCauseVariable = "XBATCH_LAST_CAUSE"
 )
 
-// Format is that of the scripts which this release generates.
-const Format = 3
-
 // Plan is the settings, and the facts that a guard cannot find out by itself.
 type Plan struct {
 	settings.Settings
@@ -46,12 +43,9 @@ type Install struct {
 	GuardDir string // "" if no guard could be unpacked
 	// GuardOwner is the uid to check on the node, where another user could have made GuardDir.
 	GuardOwner string
-	// Format is that of the scripts which the guard's release generates, or 0 for the first. It tells
-	// a later xrun what the guard can do.
-	Format    int
-	RecordDir string
-	SlurmDir  string // for a job whose PATH lacks Slurm
-	Srun      string // XBATCH_SRUN
+	RecordDir  string
+	SlurmDir   string // for a job whose PATH lacks Slurm
+	Srun       string // XBATCH_SRUN
 }
 
 // Job is what was submitted. It is empty for a step outside a guarded job.

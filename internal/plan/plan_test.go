@@ -8,8 +8,9 @@ func TestNothingIsNoPlan(t *testing.T) {
 	}
 }
 
-func TestALaterBuildsLinesArePassedOver(t *testing.T) {
-	if p, err := FromLines([]string{"step.new=true", "job.id=7"}); err != nil || p.Job.ID != "7" {
+func TestAnotherBuildsPlanNamesItsJobAndGuard(t *testing.T) {
+	p, err := FromLines([]string{"install.guard-dir=/guards/1", "install.format=2", "job.id=7"})
+	if err != nil || p.Job.ID != "7" || p.Install.Shims() != "/guards/1/bin" {
 		t.Errorf("got %+v, %v", p, err)
 	}
 }

@@ -91,7 +91,7 @@ func LoadPolicy(env job.Env) (policy.Policy, error) {
 func Locate(env job.Env, slurmDir string) (plan.Install, error) {
 	guard, err := install.Open(install.Installed(install.Prefix()), install.Data.Dir(env.Get))
 	return plan.Install{
-		GuardDir: guard.Dir, GuardOwner: guard.Owner, Format: plan.Format,
+		GuardDir: guard.Dir, GuardOwner: guard.Owner,
 		RecordDir: install.State.Dir(env.Get), SlurmDir: slurmDir, Srun: env.Get("XBATCH_SRUN"),
 	}, err
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"xbatch/internal/job"
+	"xbatch/internal/login/install"
 	"xbatch/internal/node/step"
 	"xbatch/internal/plan"
 	"xbatch/internal/settings"
@@ -38,6 +39,9 @@ func (s StepPolicy) Decide(line xflag.Line) (settings.Choices, options.Flags, er
 	d, err := Decide(r, Layers{Flags: line.Set, Step: true}, s.Env)
 	return d.Choices, d.Flags[options.Srun], err
 }
+
+// IsOwnGuard implements step.Policy.
+func (StepPolicy) IsOwnGuard(dir string) bool { return install.IsOwn(dir) }
 
 // Locate implements step.Policy.
 func (s StepPolicy) Locate(slurmDir string) (plan.Install, error) { return Locate(s.Env, slurmDir) }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"runtime"
 
 	"xbatch/internal/node/gate"
@@ -47,6 +48,12 @@ func Gates() (arches []string) {
 		}
 	}
 	return arches
+}
+
+// IsOwn reports whether dir holds the guard of this build.
+func IsOwn(dir string) bool {
+	id, err := identify(binaries())
+	return err == nil && filepath.Base(dir) == id
 }
 
 // identify names a set of guards after their contents.

@@ -156,7 +156,7 @@ func (l launch) reportKill(status job.Status) {
 		return
 	}
 	// What Slurm remembers of a restarted job may be an earlier attempt's kill.
-	first := job.In(l.env).Restarts == 0 || l.plan.Install.Format >= 2 && !l.plan.Job.KilledBefore
+	first := job.In(l.env).Restarts == 0 || !l.plan.Job.KilledBefore
 	if procfs.JobKills() > l.killsBefore || first && slurm.NewClient(l.env, l.plan.Install.SlurmDir).RanOutOfMemory(l.job()) {
 		// From another node this fails, and that step's own failure has to do.
 		_ = ipc.Send(l.plan.Job.Socket, l.wordOfKill())
@@ -175,7 +175,7 @@ func (l launch) reportTerm(status job.Status) {
 }
 
 func (l launch) wordOfKill() wire.Message {
-	if l.plan.Triages() && l.plan.Acts() && l.plan.Install.Format >= 3 {
+	if l.plan.Triages() && l.plan.Acts() {
 		return wire.Message{Signal: wire.StepLost}
 	}
 	return wire.Message{Signal: wire.StepOOM}

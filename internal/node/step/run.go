@@ -36,6 +36,8 @@ type Policy interface {
 	Decide(line xflag.Line) (settings.Choices, options.Flags, error)
 	// Locate finds the guard.
 	Locate(slurmDir string) (plan.Install, error)
+	// IsOwnGuard reports whether dir holds the guard of this build.
+	IsOwnGuard(dir string) bool
 }
 
 // Run is srun. Without a policy, a step outside a guarded job is left alone.
@@ -76,6 +78,12 @@ func (r *request) run(args []string) (job.Status, error) {
 	r.given = slices.Concat(options.FromEnvironment(options.Srun, r.env.Lookup), r.line.Slurm.Flags())
 	if id, given := r.line.Slurm.Flags().Last("jobid"); given && id.Value != r.plan.Job.ID {
 		r.plan = plan.Plan{}
+	}
+	if r.plan.Supervised() && r.policy != nil && !r.policy.IsOwnGuard(r.plan.Install.GuardDir) {
+		// Only that build can talk to the job's guard.
+		fault := execJobsSrun(r.plan.Install, args, r.env)
+		fmt.Fprintln(os.Stderr, "xbatch: the step runs without the guard:", fault)
+		r.plan, r.policy = plan.Plan{}, nil
 	}
 	switch {
 	case r.line.Help:

@@ -2,14 +2,17 @@ package step
 
 import (
 	"bufio"
+	"fmt"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"xbatch/internal/job"
 	"xbatch/internal/linux"
+	"xbatch/internal/plan"
 	"xbatch/internal/slurm"
 )
 
@@ -29,6 +32,17 @@ func Shim(name string, args []string, env job.Env) job.Status {
 	}
 	say.Errors(err)
 	return status
+}
+
+// execJobsSrun becomes the srun on the PATH of a guarded job. It returns only an error.
+func execJobsSrun(install plan.Install, args []string, env job.Env) error {
+	// If its guard cannot start, that script runs the next srun on PATH, which may be a link to us.
+	const variable = slurm.TrailPrefix + "SHIM"
+	path, pid := install.Shims()+"/srun", strconv.Itoa(os.Getpid())
+	if env.Get(variable) == pid {
+		return fmt.Errorf("%s has handed it back", path)
+	}
+	return slurm.Program{Name: "srun", Path: path, Trail: variable + "=" + pid}.Exec(args, env)
 }
 
 // showsCommand reports whether the call may print the path of a job's script.

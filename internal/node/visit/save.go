@@ -67,8 +67,6 @@ func order(cause record.Cause, env job.Env) record.Event {
 		return record.Event{Text: "it does not run under the guard: submit such jobs with xbatch"}
 	case !p.Acts():
 		return record.Event{Text: "its guard only observes: submit such jobs with --x-guard=on"}
-	case p.Install.Format < 2:
-		return record.Event{Text: "its guard is of an earlier release"}
 	}
 	if err := ipc.Send(p.Job.Socket, wire.Message{Checkpoint: cause}); err != nil {
 		return record.Event{Text: "its guard does not answer: " + err.Error()}
