@@ -8,12 +8,12 @@ import (
 	"strings"
 
 	"xbatch/internal/job"
+	"xbatch/internal/login/check"
 	"xbatch/internal/login/cli"
 	"xbatch/internal/login/policy"
 	"xbatch/internal/settings"
 	"xbatch/internal/slurm/options"
 	"xbatch/internal/ui"
-	"xbatch/internal/xctl/check"
 )
 
 type checkCmd struct {

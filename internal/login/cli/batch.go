@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"xbatch/internal/job"
+	"xbatch/internal/login/check"
 	"xbatch/internal/login/outline"
 	"xbatch/internal/login/policy"
 	"xbatch/internal/login/submit"
@@ -20,7 +21,6 @@ import (
 	"xbatch/internal/slurm"
 	"xbatch/internal/slurm/options"
 	"xbatch/internal/ui"
-	"xbatch/internal/xctl/check"
 	"xbatch/rewrite"
 	"xbatch/templates"
 )

@@ -12,10 +12,10 @@ import (
 
 	"github.com/rogpeppe/go-internal/diff"
 
+	"xbatch/internal/login/check"
 	"xbatch/internal/login/submit"
 	"xbatch/internal/slurm/options"
 	"xbatch/internal/ui"
-	"xbatch/internal/xctl/check"
 )
 
 // suffix ends the name of the file that keeps a script's rewrite.
