@@ -76,8 +76,15 @@ func (p *Plan) fields() []field {
 
 // builtin is the settings that the built-in policy gives every job, as lines of a plan.
 //
+//go:generate go run xbatch/internal/dev/builtin
 //go:embed builtin.txt
 var builtin string
+
+// BuiltIn returns the plan of a job that has only the built-in policy.
+func BuiltIn() Plan {
+	p, _ := FromChanges(nil) // a test keeps builtin sound
+	return p
+}
 
 // Lines spells the plan as name=value lines, leaving out what is empty. A value that is not
 // printable text is written as a Go string, so a line holds any bytes and no line break.
@@ -85,10 +92,7 @@ func (p Plan) Lines() []string { return p.linesOver(Plan{}) }
 
 // Changes is like Lines, but leaves out what this build gives every job. A site's plugins search
 // job scripts for words, and would find those of our lists.
-func (p Plan) Changes() []string {
-	base, _ := FromChanges(nil) // a test keeps builtin sound
-	return p.linesOver(base)
-}
+func (p Plan) Changes() []string { return p.linesOver(BuiltIn()) }
 
 func (p Plan) linesOver(base Plan) []string {
 	var lines []string

@@ -72,6 +72,13 @@ func (p Policy) Apply(r Request) Outcome {
 	return out
 }
 
+// ForEveryJob returns the settings of a job that has asked for nothing, and of which nothing is known.
+func (p Policy) ForEveryJob() settings.Choices {
+	base := settings.Choices{Settings: settings.Default()}
+	base.Programs = p.Programs
+	return base.Apply(p.Apply(Request{}).Set...)
+}
+
 // CheckPartitions reports the names in the site's files that fit none of the cluster's partitions.
 func (p Policy) CheckPartitions(names []string) error {
 	var faults []error

@@ -16,8 +16,7 @@ import (
 func (r *request) daemonCommands() (all shell.Patterns) {
 	var unfit shell.Patterns
 	if r.line.Slurm.Flags().Has("exclusive") { // a daemon step would overlap
-		builtIn, _ := plan.FromChanges(nil) // a test keeps that sound
-		unfit = builtIn.DaemonCommands
+		unfit = plan.BuiltIn().DaemonCommands
 	}
 	for _, entry := range r.plan.DaemonCommands {
 		pattern, neighbour, needsOne := strings.Cut(entry, " beside ")

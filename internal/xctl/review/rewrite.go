@@ -70,9 +70,9 @@ func (s Submitter) Rewrite(name string, script []byte, arguments ...string) (Rew
 		return Rewrite{"untouched: " + why + "\n", "submitted as it is, since " + why}, nil
 	}
 	added, p := d.Plan(request, Install, s.Env)
-	usual, err := plan.FromChanges(nil)
+	usual := plan.BuiltIn()
 	text := "$ sbatch " + shell.Join(rewrite.Args(line.Slurm, "STAGE/"+name)) + "\n" + string(rewrite.Script(request, p, added))
-	return Rewrite{text + builtInTitle + strings.Join(usual.Lines(), "\n") + "\n", summarise(p, usual, added)}, err
+	return Rewrite{text + builtInTitle + strings.Join(usual.Lines(), "\n") + "\n", summarise(p, usual, added)}, nil
 }
 
 func summarise(p, usual plan.Plan, added options.Flags) string {
