@@ -93,7 +93,7 @@ func checkScript(path string, env job.Env) error {
 			faults = append(faults, d.Check())
 		}
 		if err == nil {
-			for _, note := range d.Notes(request, env) {
+			for _, note := range d.Notes(request) {
 				fmt.Printf("note: %s: %s\n", path, note)
 			}
 		}

@@ -12,6 +12,7 @@ import (
 	"xbatch/internal/job"
 	"xbatch/internal/login/cli"
 	"xbatch/internal/settings"
+	"xbatch/internal/slurm"
 	"xbatch/internal/xctl/rehearse"
 )
 
@@ -56,7 +57,7 @@ func (c rehearseCmd) Run(env job.Env) error {
 	if err != nil {
 		return err
 	}
-	_, p := d.Plan(request, install, env)
+	_, p := d.Plan(request, install, slurm.ReadSite(env, ""))
 	ok, err := rehearse.Rehearsal{
 		Request: request, Plan: p, Args: words[1:], Env: env, After: max(after, time.Second), Attempts: c.Attempts, Out: os.Stdout,
 	}.Run()

@@ -28,8 +28,8 @@ func (c reviewCmd) Run(env job.Env) error {
 	if err != nil {
 		return errors.New("--flags: a quote is never closed")
 	}
-	// The reviewer's own home, variables and cluster must not show in the rewrites.
-	neutral := job.Env{policy.PathVariable + "=" + strings.Join(append([]string{env.Get(policy.PathVariable)}, c.Policy...), ":"), "SLURM_CONF=" + os.DevNull}
+	// The reviewer's own home and variables must not show in the rewrites.
+	neutral := job.Env{policy.PathVariable + "=" + strings.Join(append([]string{env.Get(policy.PathVariable)}, c.Policy...), ":")}
 	if _, err := cli.LoadPolicy(neutral); err != nil { // once, and not for each script
 		return err
 	}

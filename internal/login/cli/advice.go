@@ -15,11 +15,11 @@ import (
 )
 
 // Notes lists what a script asks for and will not get.
-func (d Decision) Notes(r rewrite.Request, env job.Env) []string {
+func (d Decision) Notes(r rewrite.Request) []string {
 	if d.Guard == settings.Off {
 		return nil
 	}
-	added, p := d.Plan(r, plan.Install{}, env)
+	added, p := d.Plan(r, plan.Install{}, job.Site{})
 	return notes(d, p, slices.Concat(added, r.Given), nil)
 }
 

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"xbatch/internal/job"
 	"xbatch/internal/plan"
 	"xbatch/internal/settings"
 	"xbatch/internal/slurm/options"
@@ -28,7 +29,7 @@ func TestNotes(t *testing.T) {
 		}
 		d := Decision{Choices: settings.Choices{Settings: settings.Default()}.Apply(set...)}
 		given := options.Flags{{Name: c.name, Value: c.value, HasValue: c.value != ""}}
-		_, p := d.Plan(rewrite.Request{Given: given}, plan.Install{}, nil)
+		_, p := d.Plan(rewrite.Request{Given: given}, plan.Install{}, job.Site{})
 		got := strings.Join(notes(d, p, given, []string{"job.sh", c.operand}), "\n")
 		if !strings.HasPrefix(got, c.want) || c.want == "" && got != "" || strings.Contains(got, "\n") {
 			t.Errorf("%+v: got %q", c, got)

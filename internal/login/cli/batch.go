@@ -11,8 +11,6 @@ import (
 
 	"xbatch/internal/job"
 	"xbatch/internal/login/check"
-	"xbatch/internal/login/outline"
-	"xbatch/internal/login/policy"
 	"xbatch/internal/login/submit"
 	"xbatch/internal/plan"
 	"xbatch/internal/settings"
@@ -103,35 +101,11 @@ func (b *batch) run(args []string) (job.Status, error) {
 	return b.guarded(request, decision)
 }
 
-// DecideBatch is Decide for the script called name.
-func DecideBatch(name string, r rewrite.Request, flags []settings.Assignment, env job.Env) (Decision, error) {
-	return DecideFor(Submitter(env), name, r, flags, env)
-}
-
-// DecideFor is DecideBatch for any submitter.
-func DecideFor(who policy.Request, name string, r rewrite.Request, flags []settings.Assignment, env job.Env) (Decision, error) {
-	who.Command, who.Given, who.JobName, who.Script = options.Sbatch, r.Given, cmp.Or(r.Given.Value("job-name"), filepath.Base(name)), r.Script
-	return Decide(who, Layers{File: name, Header: r.Header, Flags: flags}, env)
-}
-
-// Plan freezes a decision for the job. It returns the options to add.
-func (d Decision) Plan(r rewrite.Request, install plan.Install, env job.Env) (options.Flags, plan.Plan) {
-	submitted := plan.Job{
-		SrunFlags: shell.Join(d.Flags[options.Srun].Words()), Options: env.Get(settings.OptionsVariable),
-		OwnOnOOM: d.UserGave("on-oom"), OwnStall: d.UserGave("stall-timeout"),
-	}
-	p := plan.Plan{Settings: d.Settings, Install: install, Job: submitted}
-	site := slurm.ReadSite(env, install.SlurmDir)
-	p.Site.FiltersOptions, p.Site.AppendsLogs = site.FiltersOptions, site.AppendsLogs
-	if p.Triages() {
-		p.Script = outline.Read(r.Script, p.Scratch)
-	}
-	return rewrite.Inject(r, p, d.Flags[options.Sbatch])
-}
-
 func (b *batch) guarded(request rewrite.Request, d Decision) (job.Status, error) {
+	slurmDir := filepath.Dir(b.sbatch.Path)
+	site := slurm.ReadSite(b.env, slurmDir)
 	if b.line.Explain {
-		added, _ := d.Plan(request, plan.Install{}, b.env)
+		added, _ := d.Plan(request, plan.Install{}, site)
 		if _, err := fmt.Print(xflag.Explain(d.Choices, "default", added) + d.Grounds); err != nil || !b.line.DryRun {
 			return job.Status{}, err
 		}
@@ -142,15 +116,15 @@ func (b *batch) guarded(request rewrite.Request, d Decision) (job.Status, error)
 	if _, inJob := b.env.Lookup("SLURM_JOB_ID"); inJob && d.CleanEnv && d.Guard == settings.On {
 		b.cleanEnv()
 	}
-	if why := cmp.Or(Obstacle(request, b.env), b.siteObstacle(d)); why != "" {
+	if why := cmp.Or(Obstacle(request, b.env), siteObstacle(site, d)); why != "" {
 		say.Note("the job will run without the guard: " + why)
 		return b.untouched(nil, nil)
 	}
-	install, err := Locate(b.env, filepath.Dir(b.sbatch.Path))
+	install, err := Locate(b.env, slurmDir)
 	if err != nil {
 		say.Note("the job will run without the guard: " + err.Error())
 	}
-	added, p := d.Plan(request, install, b.env)
+	added, p := d.Plan(request, install, site)
 	given := slices.Concat(added, request.Given)
 	for _, note := range notes(d, p, given, b.line.Slurm.Operands()) {
 		say.Note(note)
@@ -206,9 +180,9 @@ func Obstacle(r rewrite.Request, env job.Env) string {
 }
 
 // siteObstacle spares a job that has asked for nothing a guard for which Slurm could kill it.
-func (b *batch) siteObstacle(d Decision) string {
+func siteObstacle(site job.Site, d Decision) string {
 	wantsGuard := d.UserGave("guard") || d.Returns() || d.Checkpoints() || d.UserGave("stall-timeout")
-	if !wantsGuard && slurm.ReadSite(b.env, filepath.Dir(b.sbatch.Path)).CountsAddresses {
+	if !wantsGuard && site.CountsAddresses {
 		return "this cluster kills jobs for their address space, of which the guard takes 1.2 GB"
 	}
 	return ""

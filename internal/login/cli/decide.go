@@ -5,19 +5,23 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"xbatch/internal/job"
 	"xbatch/internal/login/install"
 	"xbatch/internal/login/lookup"
+	"xbatch/internal/login/outline"
 	"xbatch/internal/login/policy"
 	"xbatch/internal/plan"
 	"xbatch/internal/settings"
 	"xbatch/internal/settings/xflag"
+	"xbatch/internal/shell"
 	"xbatch/internal/slurm"
 	"xbatch/internal/slurm/options"
 	"xbatch/internal/ui"
+	"xbatch/rewrite"
 )
 
 // Decision is the settings and default flags for one submission.
@@ -26,6 +30,8 @@ type Decision struct {
 	Flags map[options.Command]options.Flags
 	// Grounds says what the policy has taken the job to be, and which of its files were passed over.
 	Grounds string
+	// options is the value of XBATCH_OPTIONS.
+	options string
 }
 
 // Layers are the places, other than policy, from which a submission gets settings.
@@ -56,7 +62,7 @@ func Decide(request policy.Request, layers Layers, env job.Env) (Decision, error
 		below(outcome.Set, err)
 		grounds = groundsOf(p, outcome)
 	}
-	d := Decision{settings.Choices{Settings: base}.Apply(set...), outcome.Flags, grounds}
+	d := Decision{settings.Choices{Settings: base}.Apply(set...), outcome.Flags, grounds, env.Get(settings.OptionsVariable)}
 	// Nobody has looked at this job, which may well work in silence.
 	if d.StallTimeout > 0 && !d.UserGave("stall-timeout") && d.Origin("on-stall") == "" && d.Guard == settings.On {
 		d.Choices = d.Apply(settings.Assignment{Name: "on-stall", Value: string(settings.Warn), Origin: d.Origin("stall-timeout"), FromPolicy: true})
@@ -66,6 +72,38 @@ func Decide(request policy.Request, layers Layers, env job.Env) (Decision, error
 		return d, err
 	}
 	return d, d.Check()
+}
+
+// DecideBatch is Decide for the script called name.
+func DecideBatch(name string, r rewrite.Request, flags []settings.Assignment, env job.Env) (Decision, error) {
+	return DecideFor(Submitter(env), name, r, flags, env)
+}
+
+// DecideFor is DecideBatch for any submitter.
+func DecideFor(who policy.Request, name string, r rewrite.Request, flags []settings.Assignment, env job.Env) (Decision, error) {
+	who.Command, who.Given, who.JobName, who.Script = options.Sbatch, r.Given, cmp.Or(r.Given.Value("job-name"), filepath.Base(name)), r.Script
+	return Decide(who, Layers{File: name, Header: r.Header, Flags: flags}, env)
+}
+
+// Plan freezes a decision for the job. It returns the options to add.
+func (d Decision) Plan(r rewrite.Request, install plan.Install, site job.Site) (options.Flags, plan.Plan) {
+	p := d.frozen()
+	p.Install = install
+	p.Site.FiltersOptions, p.Site.AppendsLogs = site.FiltersOptions, site.AppendsLogs
+	if p.Triages() {
+		p.Script = outline.Read(r.Script, p.Scratch)
+	}
+	return rewrite.Inject(r, p, d.Flags[options.Sbatch])
+}
+
+// frozen is the part of a plan that the decision alone gives.
+func (d Decision) frozen() plan.Plan {
+	return plan.Plan{Settings: d.Settings, Job: plan.Job{
+		SrunFlags: shell.Join(d.Flags[options.Srun].Words()),
+		Options:   d.options,
+		OwnOnOOM:  d.UserGave("on-oom"),
+		OwnStall:  d.UserGave("stall-timeout"),
+	}}
 }
 
 func groundsOf(p policy.Policy, outcome policy.Outcome) string {

@@ -69,7 +69,7 @@ func (s Submitter) Rewrite(name string, script []byte, arguments ...string) (Rew
 	if why != "" {
 		return Rewrite{"untouched: " + why + "\n", "submitted as it is, since " + why}, nil
 	}
-	added, p := d.Plan(request, Install, s.Env)
+	added, p := d.Plan(request, Install, job.Site{})
 	usual := plan.BuiltIn()
 	text := "$ sbatch " + shell.Join(rewrite.Args(line.Slurm, "STAGE/"+name)) + "\n" + string(rewrite.Script(request, p, added))
 	return Rewrite{text + builtInTitle + strings.Join(usual.Lines(), "\n") + "\n", summarise(p, usual, added)}, nil
