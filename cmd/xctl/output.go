@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"time"
 
@@ -15,6 +16,9 @@ func printJSON[T any](value T) error {
 	out.SetIndent("", "  ")
 	return out.Encode(value)
 }
+
+// saySkipped names input that a command has done without. Names of files hold anything.
+func saySkipped(what string) { fmt.Fprintln(os.Stderr, "xctl: skipped", ui.OneLine(what)) }
 
 // newBar shows the progress through that many things, on a terminal.
 func newBar(total int, things string) *progressbar.ProgressBar {

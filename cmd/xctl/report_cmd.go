@@ -38,7 +38,11 @@ func (c reportCmd) Run(env job.Env) error {
 		return err
 	}
 	bar := newBar(max(len(sources), 1), "files")
-	r := report.ReadAll(sources, func() { _ = bar.Add(1) }).Report(since, c.By) // the bar is only a courtesy
+	tally := report.ReadAll(sources, func() { _ = bar.Add(1) }) // the bar is only a courtesy
+	for _, what := range tally.Skipped() {
+		saySkipped(what)
+	}
+	r := tally.Report(since, c.By)
 	switch {
 	case c.JSON:
 		return printJSON(r)

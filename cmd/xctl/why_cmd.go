@@ -10,6 +10,7 @@ import (
 	"xbatch/internal/login/cli"
 	"xbatch/internal/login/install"
 	"xbatch/internal/login/policy"
+	"xbatch/internal/record/store"
 	"xbatch/internal/settings"
 	"xbatch/internal/xctl/why"
 )
@@ -45,6 +46,7 @@ func (c whyCmd) Run(env job.Env) error {
 		if err := checkID(id); err != nil {
 			return err
 		}
+		sayDamage(store.Find(sources.RecordDir, id))
 		reports, err := sources.Gather(id)
 		if faults = append(faults, err); err == nil {
 			all, texts = append(all, reports...), append(texts, why.Text(id, reports))
@@ -56,4 +58,13 @@ func (c whyCmd) Run(env job.Env) error {
 		fmt.Print(strings.Join(texts, "\n"))
 	}
 	return errors.Join(faults...)
+}
+
+func sayDamage(records []store.File) {
+	for _, file := range records {
+		what := file.Skipped()
+		if what != "" {
+			saySkipped(what)
+		}
+	}
 }

@@ -11,6 +11,11 @@ import (
 	"xbatch/internal/settings"
 )
 
+const (
+	srunFlagsField = "job.srun-flags"
+	optionsField   = "job.options"
+)
+
 type field struct {
 	name  string
 	value settings.Value
@@ -39,8 +44,8 @@ func (p *Plan) fields() []field {
 		field{"job.output-log", text((*string)(&p.Job.OutputLog))},
 		field{"job.error-log", text((*string)(&p.Job.ErrorLog))},
 		field{"job.own-signal", settings.Signal(&p.Job.OwnSignal)},
-		field{"job.srun-flags", text(&p.Job.SrunFlags)},
-		field{"job.options", text(&p.Job.Options)},
+		field{srunFlagsField, text(&p.Job.SrunFlags)},
+		field{optionsField, text(&p.Job.Options)},
 		field{"job.killed-before", settings.Switch(&p.Job.KilledBefore)},
 		field{"job.report-name", text(&p.Job.ReportName)},
 		field{"job.id", text(&p.Job.ID)},
@@ -102,17 +107,26 @@ func (p Plan) linesOver(base Plan) []string {
 		if value == was {
 			continue
 		}
-		if d, _ := settings.Find(f.name); was != "" && (d.Bind != nil && d.IsList() || f.name == "programs") {
-			if more, extends := strings.CutPrefix(value, was+","); extends {
-				value = settings.Inherited + "," + more
-			}
+		more, extends := strings.CutPrefix(value, was+",")
+		if extends && was != "" && f.isList() {
+			value = settings.Inherited + "," + more
 		}
-		if quoted := strconv.Quote(value); quoted[1:len(quoted)-1] != value || strings.TrimSpace(value) != value {
-			value = quoted
-		}
-		lines = append(lines, f.name+"="+value)
+		lines = append(lines, f.name+"="+quoteIfNeeded(value))
 	}
 	return lines
+}
+
+func (f field) isList() bool {
+	setting, found := settings.Find(f.name)
+	return found && setting.IsList() || f.name == "programs"
+}
+
+func quoteIfNeeded(value string) string {
+	quoted := strconv.Quote(value)
+	if quoted == `"`+value+`"` && strings.TrimSpace(value) == value {
+		return value
+	}
+	return quoted
 }
 
 // FromChanges is the inverse of Changes.

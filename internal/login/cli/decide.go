@@ -96,6 +96,14 @@ func (d Decision) Plan(r rewrite.Request, install plan.Install, site job.Site) (
 	return rewrite.Inject(r, p, d.Flags[options.Sbatch])
 }
 
+// Check reports settings that cannot work together, or are too large.
+func (d Decision) Check() error {
+	if err := d.Choices.Check(); err != nil || d.Guard == settings.Off {
+		return err
+	}
+	return d.frozen().CheckSize(d.Origin)
+}
+
 // frozen is the part of a plan that the decision alone gives.
 func (d Decision) frozen() plan.Plan {
 	return plan.Plan{Settings: d.Settings, Job: plan.Job{

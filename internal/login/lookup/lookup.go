@@ -6,11 +6,9 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"time"
 
@@ -119,45 +117,34 @@ func (c *Cluster) Groups() []string {
 	}))
 }
 
-// remember asks unless the cache has the answer. When asking fails, an old answer is better than none.
-func (c *Cluster) remember(question string, ask func(slurm.Client) (string, error)) string {
+// remember runs query unless the cache has its answer. When that fails, an old answer is better than none.
+func (c *Cluster) remember(question string, query func(slurm.Client) (string, error)) string {
 	if answer, known := c.answers[question]; known {
 		return answer
 	}
-	path, now := c.path(question), time.Now()
-	kept, _ := os.ReadFile(path) // there may be none
-	answer := string(kept)
-	if info, err := os.Stat(path); err != nil || now.Sub(info.ModTime()).Abs() > keepTime {
-		fresh, err := ask(slurm.NewClient(c.env, "").Within(patience))
+	file, now := c.cacheFor(question), time.Now()
+	answer, saved := file.read()
+	if now.Sub(saved).Abs() > keepTime {
+		fresh, err := query(slurm.NewClient(c.env, "").Within(patience))
 		if err == nil {
-			answer = fresh
+			answer, saved = fresh, now
 		} else {
-			now = now.Add(failureTime - keepTime)
+			saved = now.Add(failureTime - keepTime)
 		}
-		_ = save(path, answer, now) // without a cache the next submission asks again
+		_ = file.write(answer, saved) // without a cache the next submission asks again
 	}
 	c.answers[question] = answer
 	return answer
 }
 
-// path is different for each machine, since clusters can share a home.
-func (c *Cluster) path(question string) string {
+// cacheFor gives another file on each machine, since clusters can share a home.
+func (c *Cluster) cacheFor(question string) cacheFile {
+	dir := install.Cache.Dir(c.env.Get)
+	if dir == "" {
+		return ""
+	}
 	host, _ := os.Hostname() // without one, all share a file
-	sum := sha256.Sum256([]byte(strings.Join([]string{host, c.user, c.env.Get("SLURM_CONF"), c.env.Get("SLURM_CONF_SERVER")}, "\n")))
-	if dir := install.Cache.Dir(c.env.Get); dir != "" {
-		return filepath.Join(dir, fmt.Sprintf("%s.%x", question, sum[:8]))
-	}
-	return ""
-}
-
-func save(path, answer string, at time.Time) error {
-	if path == "" {
-		return fs.ErrNotExist
-	}
-	fresh := path + "." + strconv.Itoa(os.Getpid())
-	defer func() { _ = os.Remove(fresh) }() // it is there only after a failure
-	if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(fresh, []byte(answer), 0o600), os.Chtimes(fresh, at, at)); err != nil {
-		return err
-	}
-	return os.Rename(fresh, path)
+	cluster := []string{host, c.user, c.env.Get("SLURM_CONF"), c.env.Get("SLURM_CONF_SERVER")}
+	sum := sha256.Sum256([]byte(strings.Join(cluster, "\n")))
+	return cacheFile(filepath.Join(dir, fmt.Sprintf("%s.%x", question, sum[:8])))
 }

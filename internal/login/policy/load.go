@@ -134,6 +134,9 @@ func Read(path string) (File, error) {
 	if len(data) > maxFileSize {
 		return File{}, fmt.Errorf("%s: a policy file may hold 1 MiB at most: split it", path)
 	}
+	if info, err := f.Stat(); err == nil && info.Mode()&fs.ModeNamedPipe != 0 && len(data) == 0 {
+		return File{}, fmt.Errorf("%s: this policy is a pipe that nothing has written to: make it a file", path)
+	}
 	return File{path, data}, nil
 }
 

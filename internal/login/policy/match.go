@@ -45,7 +45,7 @@ type view struct {
 
 // matches tries all that is free first, so that nothing is looked up for a rule which fails anyway.
 func (v *view) matches(r *rule) bool {
-	if r.array != nil && *r.array != v.Given.Has("array") || r.script != nil && !search(r.script, v.Script) {
+	if r.array != nil && *r.array != v.Given.Has("array") || r.script != nil && !r.script.isIn(v.Script) {
 		return false
 	}
 	var open []string

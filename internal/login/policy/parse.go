@@ -2,7 +2,6 @@ package policy
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -46,6 +45,8 @@ type parser struct {
 	program *program        // the one being read
 	tables  int             // counts those that may have the same keys
 	seen    map[string]bool // the keys of that rule, and the faults of this file
+
+	expressions expressionBudget
 }
 
 // fail reports a fault once, although each key of a misspelt table meets it again.
@@ -118,9 +119,10 @@ func (p *parser) ruleKey(e entry) {
 func (p *parser) match(e entry) {
 	switch k := e.path[2]; {
 	case k.name == "script":
-		if text, ok := p.text(e, 3); ok {
+		// Once there are too many, that has been said.
+		if text, ok := p.text(e, 3); ok && !p.expressions.isOverspent() {
 			var err error
-			if p.rule.script, err = regexp.Compile(text); err != nil {
+			if p.rule.script, err = p.expressions.compile(text); err != nil {
 				p.fail(e.offset, "script: "+err.Error())
 			}
 		}

@@ -5,10 +5,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"xbatch/internal/plan"
 	"xbatch/internal/settings"
 	"xbatch/internal/shell"
 	"xbatch/internal/slurm/options"
@@ -29,7 +29,7 @@ type rule struct {
 	builtIn  bool
 	patterns map[string]condition[shell.Patterns] // by match key
 	numbers  map[string]comparisons
-	script   *regexp.Regexp
+	script   *expression
 	array    *bool
 	set      []settings.Assignment
 	flags    map[options.Command]options.Flags
@@ -95,14 +95,16 @@ func (p Policy) CheckPartitions(names []string) error {
 
 // Check reports a rule that would stop the submissions which it matches, whatever else does.
 func (p Policy) Check() error {
-	var ceilings, reactions []settings.Assignment
+	var ceilings, reactions, oversized []settings.Assignment
 	for _, rule := range p.rules {
 		for _, a := range rule.set {
-			switch a.Name {
-			case "max-mem", "max-time":
+			switch {
+			case a.Name == "max-mem" || a.Name == "max-time":
 				ceilings = append(ceilings, a)
-			case "on-oom", "on-timeout":
+			case a.Name == "on-oom" || a.Name == "on-timeout":
 				reactions = append(reactions, a)
+			case len(a.Value) > plan.MaxSize:
+				oversized = append(oversized, a)
 			}
 		}
 	}
@@ -110,5 +112,7 @@ func (p Policy) Check() error {
 	for _, a := range reactions {
 		faults = append(faults, settings.Choices{}.Apply(ceilings...).Apply(a).Check())
 	}
+	largest := p.ForEveryJob().Apply(oversized...)
+	faults = append(faults, plan.Plan{Settings: largest.Settings}.CheckSize(largest.Origin))
 	return errors.Join(faults...)
 }

@@ -209,12 +209,24 @@ func FuzzParse(f *testing.F) {
 	})
 }
 
+func TestTheSizeOfAnExpression(t *testing.T) {
+	for text, want := range map[string]int{
+		`mdrun`: 5, `x{50}`: 50, `(?:ab{10}){2,30}`: 330, `x{7,}`: 7, `[a-z0-9]{3}`: 6, `^a.+`: 4,
+	} {
+		var budget expressionBudget
+		if _, err := budget.compile(text); err != nil || budget.spent != want {
+			t.Errorf("%s counts as %d, want %d: %v", text, budget.spent, want, err)
+		}
+	}
+}
+
 func FuzzSearch(f *testing.F) {
 	for _, seed := range mutate.Seeds(`a(b|c+)\bd?`, `(?i)é|\x{fffd}`) {
 		f.Add(seed, []byte("xacc d\xff"))
 	}
 	f.Fuzz(func(t *testing.T, pattern string, script []byte) {
-		if re, err := regexp.Compile(pattern); err == nil && search(re, script) != re.Match(script) {
+		e, err := new(expressionBudget).compile(pattern)
+		if err == nil && e.isIn(script) != e.compiled.Match(script) {
 			t.Fatalf("%q on %q", pattern, script)
 		}
 	})

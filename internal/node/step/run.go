@@ -131,7 +131,7 @@ func (r *request) decide() (err error) {
 		}
 	}
 	if r.plan.Supervised() {
-		err = r.inherit()
+		err = cmp.Or(r.inherit(), r.checkSize())
 	} else {
 		r.choices, r.defaults, err = r.policy.Decide(r.line)
 	}
@@ -146,6 +146,10 @@ func (r *request) decide() (err error) {
 	}
 	r.plan.DaemonCommands = r.daemonCommands()
 	return err
+}
+
+func (r *request) checkSize() error {
+	return plan.Plan{Settings: r.choices.Settings, Job: r.plan.Job}.CheckSize(r.choices.Origin)
 }
 
 // inherit takes the settings that were frozen when the job was submitted.

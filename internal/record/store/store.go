@@ -2,10 +2,13 @@
 package store
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -13,6 +16,7 @@ import (
 	"time"
 
 	"xbatch/internal/record"
+	"xbatch/internal/ui"
 )
 
 const (
@@ -47,7 +51,8 @@ func Find(dir, job string) []File {
 	for _, cluster := range clusters {
 		entries, _ := os.ReadDir(filepath.Join(dir, cluster.Name()))
 		for _, entry := range entries {
-			if name := entry.Name(); name == job+suffix || strings.HasPrefix(name, job+"_") {
+			name := entry.Name()
+			if name == job+suffix || strings.HasPrefix(name, job+"_") {
 				found = append(found, File(filepath.Join(dir, cluster.Name(), name)))
 			}
 		}
@@ -55,16 +60,60 @@ func Find(dir, job string) []File {
 	return found
 }
 
-// Read returns the job's events, or none if the record cannot be read.
-func (f File) Read() []record.Event {
-	file, err := os.Open(string(f))
+// errIrregular is for a FIFO or a device, which could keep a reader or a writer waiting for ever.
+var errIrregular = errors.New("it is no regular file")
+
+// openRegular never waits. With os.O_CREATE it makes a file that only its owner can read.
+func openRegular(path string, flags int) (*os.File, error) {
+	file, err := os.OpenFile(path, flags|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0o600)
 	if err != nil {
-		return nil
+		return nil, err
+	}
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		file.Close()
+		return nil, cmp.Or[error](err, &fs.PathError{Op: "open", Path: path, Err: errIrregular})
+	}
+	return file, nil
+}
+
+// readEnd returns as much of the record as is ever read, and reports whether that is all of it.
+func (f File) readEnd() (data []byte, whole bool, err error) {
+	file, err := openRegular(string(f), os.O_RDONLY)
+	if err != nil {
+		return nil, false, err
 	}
 	defer file.Close()
-	_, _ = file.Seek(-maxSize, io.SeekEnd) // fails for a short file, which is read whole
-	data, _ := io.ReadAll(file)            // a part is better than nothing
+	start, _ := file.Seek(-maxSize, io.SeekEnd) // fails for a short file, which is read from 0
+	data, err = io.ReadAll(file)
+	return data, start <= 0, err
+}
+
+// Read returns the job's events, or none if the record cannot be read.
+func (f File) Read() []record.Event {
+	data, _, _ := f.readEnd() // a part is better than nothing
 	return record.Parse(data)
+}
+
+// Skipped names what Read passes over in this record, or gives "".
+func (f File) Skipped() string {
+	data, whole, err := f.readEnd()
+	if err != nil {
+		return fmt.Sprintf("%s: %v", f, cmp.Or(errors.Unwrap(err), err))
+	}
+	if !whole {
+		return fmt.Sprintf("all but the last %d MiB of %s", maxSize>>20, f)
+	}
+	damaged := 0
+	for line := range bytes.Lines(data) {
+		if len(record.Parse(line)) == 0 {
+			damaged++
+		}
+	}
+	if damaged == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s of %s", ui.Count(damaged, "damaged line"), f)
 }
 
 // Append adds an event.
@@ -81,7 +130,8 @@ func (f File) Offer(e record.Event, admit Filter) (chosen record.Event, admitted
 		chosen, admitted = admit(e, f.Read())
 		return chosen, admitted
 	}
-	if choose(); admitted { // most need not wait for the lock
+	choose()
+	if admitted { // most need not wait for the lock
 		_ = f.appendChosen(choose) // what is offered may be done without
 	}
 	return chosen, admitted
@@ -95,7 +145,7 @@ func (f File) appendChosen(choose func() (record.Event, bool)) error {
 	if err := os.MkdirAll(filepath.Dir(string(f)), 0o700); err != nil {
 		return err
 	}
-	file, err := os.OpenFile(string(f), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
+	file, err := openRegular(string(f), os.O_RDWR|os.O_CREATE|os.O_APPEND)
 	if err != nil {
 		return err
 	}
@@ -128,17 +178,28 @@ func isTorn(file *os.File) bool {
 // remove waits for the next time.
 func (f File) Prune(now time.Time) {
 	dir := filepath.Dir(string(f))
-	mark := filepath.Join(dir, ".pruned")
-	if info, err := os.Stat(mark); f == "" || err == nil && now.Sub(info.ModTime()) < 24*time.Hour {
-		return
-	}
-	if os.WriteFile(mark, []byte(now.Format(time.RFC3339)+"\n"), 0o600) != nil {
+	if f == "" || !claimPruning(dir, now) {
 		return
 	}
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && strings.HasSuffix(entry.Name(), suffix) && now.Sub(info.ModTime()) > maxAge {
+		info, err := entry.Info()
+		if err == nil && strings.HasSuffix(entry.Name(), suffix) && now.Sub(info.ModTime()) > maxAge {
 			_ = os.Remove(filepath.Join(dir, entry.Name()))
 		}
 	}
+}
+
+// claimPruning reports whether dir is due, and then notes that it no longer is.
+func claimPruning(dir string, now time.Time) bool {
+	stamp := filepath.Join(dir, ".pruned")
+	if info, err := os.Stat(stamp); err == nil && now.Sub(info.ModTime()) < 24*time.Hour {
+		return false
+	}
+	file, err := openRegular(stamp, os.O_WRONLY|os.O_CREATE|os.O_TRUNC)
+	if err != nil {
+		return false
+	}
+	_, err = file.WriteString(now.Format(time.RFC3339) + "\n")
+	return cmp.Or(err, file.Close()) == nil
 }

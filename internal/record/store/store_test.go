@@ -1,12 +1,15 @@
 package store
 
 import (
+	"errors"
 	"os"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
+	"xbatch/internal/bounded"
 	"xbatch/internal/record"
 )
 
@@ -30,6 +33,22 @@ func TestManyWritersAndATornLine(t *testing.T) {
 	writers.Wait()
 	if got := len(f.Read()); got != 51 {
 		t.Errorf("got %d events, want 51", got)
+	}
+}
+
+func TestAFIFOIsNeverWaitedFor(t *testing.T) {
+	dir := t.TempDir()
+	f, stamp := File(dir+"/7.jsonl"), dir+"/.pruned"
+	if err := errors.Join(syscall.Mkfifo(string(f), 0o600), syscall.Mkfifo(stamp, 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	err, inTime := bounded.Call(time.Minute, func() error {
+		f.Read()
+		f.Prune(time.Now().Add(maxAge))
+		return f.Append(record.Event{Attempt: 1, Kind: record.Noted})
+	})
+	if !inTime || !errors.Is(err, errIrregular) {
+		t.Errorf("in time: %t; the event is taken with %v", inTime, err)
 	}
 }
 

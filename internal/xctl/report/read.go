@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"iter"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -68,54 +70,113 @@ func list(dir string, descend bool) (all []Source, err error) {
 }
 
 // Reader reads sources, and is safe for use by several goroutines.
-type Reader struct{ users, shared sync.Map }
+type Reader struct {
+	// OnSkip, if it is set, is told of each file or line that is left out, and why.
+	OnSkip func(what string)
+
+	users, shared sync.Map
+}
+
+func (r *Reader) skip(what string, why error) {
+	if r.OnSkip != nil {
+		r.OnSkip(what + ": " + why.Error())
+	}
+}
 
 // Read passes on the events of a source, each with an Allocation that names its user. It reports
 // whether the file could be read and had any.
 func (r *Reader) Read(s Source, take func(record.Event)) bool {
+	err := r.read(s, take)
+	if err != nil {
+		r.skip(s.Path, err)
+	}
+	return err == nil
+}
+
+func (r *Reader) read(s Source, take func(record.Event)) error {
+	inShared := r.isShared(filepath.Dir(s.Path))
 	flags := os.O_RDONLY
-	if s.Found || r.isShared(filepath.Dir(s.Path)) {
+	if s.Found || inShared {
 		flags |= syscall.O_NOFOLLOW | syscall.O_NONBLOCK
 	}
 	file, err := os.OpenFile(s.Path, flags, 0)
+	if errors.Is(err, syscall.ELOOP) {
+		return errors.New("it is a link")
+	}
 	if err != nil {
-		return false
+		return errors.Unwrap(err) // the caller names the path
 	}
 	defer file.Close()
 	info, err := file.Stat()
 	if err != nil {
-		return false
+		return errors.Unwrap(err)
 	}
 	// Where anyone can write, only the owner of a file says whose it is.
 	owner := linux.Owner(info)
-	trusted := owner == 0 || owner == os.Getuid() || !r.isShared(filepath.Dir(s.Path))
-	if (s.Found || !trusted) && (!info.Mode().IsRegular() || info.Size() > maxFile) {
-		return false
+	trusted := owner == 0 || owner == os.Getuid() || !inShared
+	switch {
+	case trusted && !s.Found:
+	case !info.Mode().IsRegular():
+		return errors.New("it is no regular file")
+	case info.Size() > maxFile:
+		return fmt.Errorf("it is larger than %d MiB", maxFile>>20)
 	}
-	found := false
-	for lines := bufio.NewReaderSize(file, int(min(cmp.Or(info.Size(), maxLine)+1, maxLine))); ; {
-		line, err := lines.ReadSlice('\n')
-		if e, ok := parse(line); ok {
-			if found = true; !trusted || e.User == "" {
-				e.User = r.userName(owner)
-			}
-			take(e)
+	fault := errors.New("it holds no event")
+	for number, e := range events(file, cmp.Or(info.Size(), maxLine)) {
+		if err := checkValues(e); err != nil {
+			r.skip(fmt.Sprintf("line %d of %s", number, s.Path), err)
+			continue
 		}
-		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
-			return found
+		if !trusted || e.User == "" {
+			e.User = r.userName(owner)
+		}
+		take(e)
+		fault = nil
+	}
+	return fault
+}
+
+// events yields those in a file of about that size, each with the number of its line.
+func events(file io.Reader, size int64) iter.Seq2[int, record.Event] {
+	return func(yield func(int, record.Event) bool) {
+		lines := bufio.NewReaderSize(file, int(min(size+1, maxLine)))
+		for number := 1; ; {
+			line, err := lines.ReadSlice('\n')
+			if e, ok := parse(line); ok && !yield(number, e) {
+				return
+			}
+			if err == nil {
+				number++
+			} else if !errors.Is(err, bufio.ErrBufferFull) {
+				return
+			}
 		}
 	}
 }
 
 // parse reads a line of a record, or one of syslog's that ends with that.
 func parse(line []byte) (e record.Event, ok bool) {
-	const most = 10_000_000 // of anything in one job
 	start := bytes.Index(line, []byte(`{"v":`))
 	if start < 0 || json.Unmarshal(line[start:], &e) != nil {
 		return e, false
 	}
 	e.Allocation = cmp.Or(e.Allocation, new(record.Allocation))
-	return e, e.Version >= 1 && e.Attempt >= 1 && e.Job != "" && min(e.Nodes, e.CPUs, e.GPUs) >= 0 && max(e.Nodes, e.CPUs, e.GPUs) <= most
+	return e, e.Version >= 1 && e.Attempt >= 1 && e.Job != ""
+}
+
+// checkValues refuses what no job has written. It would spoil the sums, and JSON has no year 10000.
+func checkValues(e record.Event) error {
+	const (
+		firstYear, lastYear = 2000, 2200
+		most                = 10_000_000
+	)
+	switch {
+	case e.Time.Year() < firstYear || e.Time.Year() > lastYear:
+		return fmt.Errorf("its date is not between the years %d and %d", firstYear, lastYear)
+	case min(e.Nodes, e.CPUs, e.GPUs) < 0 || max(e.Nodes, e.CPUs, e.GPUs) > most:
+		return errors.New("it counts fewer than none, or over ten million, of its nodes, CPUs or GPUs")
+	}
+	return nil
 }
 
 func (r *Reader) isShared(dir string) bool {

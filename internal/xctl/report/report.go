@@ -74,7 +74,7 @@ type Node struct {
 
 // Report adds up the stops from since on.
 func (t *Tally) Report(since time.Time, by By) Report {
-	r := Report{Since: since, By: by, Total: Row{Name: "all"}, Rows: []Row{}, Finished: []Job{}, Files: t.files, Skipped: t.skipped}
+	r := Report{Since: since, By: by, Total: Row{Name: "all"}, Rows: []Row{}, Finished: []Job{}, Files: t.files, Skipped: t.skippedFiles}
 	keys := slices.SortedFunc(maps.Keys(t.attempts), func(a, b attemptKey) int {
 		return cmp.Or(strings.Compare(a.job, b.job), strings.Compare(a.user, b.user), strings.Compare(a.submission, b.submission), a.number-b.number)
 	})

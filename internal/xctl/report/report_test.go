@@ -17,13 +17,14 @@ func TestOnlyTheOwnerOfAFileSaysWhoseItIs(t *testing.T) {
 	}
 	box := t.TempDir()
 	path := filepath.Join(box, "7.x.jsonl")
-	line := `{"v":1,"job":"7","attempt":1,"kind":"oom","cause":"oom","user":"victim"}`
+	line := `{"v":1,"time":"2026-11-01T10:00:00Z","job":"7","attempt":1,"kind":"oom","cause":"oom","user":"victim"}`
 	if err := errors.Join(os.Chmod(box, 0o733), os.WriteFile(path, []byte("syslog: "+line), 0o600), os.Chown(path, 54321, 0)); err != nil {
 		t.Fatal(err)
 	}
 	for _, source := range []Source{{path, true}, {path, false}} {
 		user := ""
-		if new(Reader).Read(source, func(e record.Event) { user = e.User }); user != "54321" {
+		new(Reader).Read(source, func(e record.Event) { user = e.User })
+		if user != "54321" {
 			t.Errorf("%v: got %q", source, user)
 		}
 	}

@@ -3,10 +3,10 @@ package report
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"unique"
 
 	"xbatch/internal/record"
@@ -35,36 +35,69 @@ type attempt struct {
 	blamed []string
 }
 
+// maxNamed is how many skipped files and lines are named. Any user can fill a drop box with them.
+const maxNamed = 20
+
 // Tally gathers events, and is safe for use by several goroutines.
 type Tally struct {
-	mutex          sync.Mutex
-	attempts       map[attemptKey]*attempt
-	files, skipped int
+	mutex               sync.Mutex
+	attempts            map[attemptKey]*attempt
+	files, skippedFiles int
+	// named are the first files and lines that were skipped, and unnamed counts the others.
+	named   []string
+	unnamed int
 }
 
 // ReadAll reads the sources, and calls done after each.
 func ReadAll(sources []Source, done func()) *Tally {
 	var (
 		t      = &Tally{attempts: map[attemptKey]*attempt{}, files: len(sources)}
-		reader Reader
-		next   atomic.Int64
+		reader = Reader{OnSkip: t.skip}
+		queue  = make(chan Source)
 		all    sync.WaitGroup
 	)
 	// Most of the time goes on waiting for a shared file system.
 	for range 8 {
 		all.Go(func() {
-			for i := int(next.Add(1)) - 1; i < len(sources); i = int(next.Add(1)) - 1 {
-				if !reader.Read(sources[i], t.add) {
-					t.mutex.Lock()
-					t.skipped++
-					t.mutex.Unlock()
+			for source := range queue {
+				if !reader.Read(source, t.add) {
+					t.countSkippedFile()
 				}
 				done()
 			}
 		})
 	}
+	for _, source := range sources {
+		queue <- source
+	}
+	close(queue)
 	all.Wait()
 	return t
+}
+
+func (t *Tally) countSkippedFile() {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	t.skippedFiles++
+}
+
+func (t *Tally) skip(what string) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if len(t.named) < maxNamed {
+		t.named = append(t.named, what)
+	} else {
+		t.unnamed++
+	}
+}
+
+// Skipped names the files and lines that were left out, each with the reason.
+func (t *Tally) Skipped() []string {
+	all := slices.Sorted(slices.Values(t.named))
+	if t.unnamed > 0 {
+		all = append(all, fmt.Sprintf("%d more files or lines", t.unnamed))
+	}
+	return all
 }
 
 // short bounds a name from a file, and shares it between the jobs that have it.
