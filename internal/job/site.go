@@ -14,6 +14,8 @@ type Site struct {
 	KillsStep bool
 	// MPI is the default for srun --mpi.
 	MPI string
+	// PollsMemory means that Slurm itself kills a step that it finds over its memory (OverMemoryKill).
+	PollsMemory bool
 	// CountsAddresses means that Slurm kills a job for its address space, of which a guard takes over a gigabyte.
 	CountsAddresses bool
 	// FiltersOptions means that a cli_filter plugin may change options after we have read them.

@@ -60,6 +60,7 @@ func (p *Plan) fields() []field {
 		field{"script.awaits-all", settings.Switch(&p.Script.AwaitsAll)},
 		field{"script.copies-from-scratch", settings.Switch(&p.Script.CopiesFromScratch)},
 		field{"site.counts-addresses", settings.Switch(&p.Site.CountsAddresses)},
+		field{"site.polls-memory", settings.Switch(&p.Site.PollsMemory)},
 		field{"site.kill-wait", settings.Duration(&p.Site.KillWait)},
 		field{"site.signals-all", settings.Switch(&p.Site.SignalsAll)},
 		field{"site.tracks-groups", settings.Switch(&p.Site.TracksGroups)},

@@ -28,6 +28,7 @@ func ReadSite(env job.Env, slurmDir string) job.Site {
 		TestExec:        conf.Has("launchparameters", "test_exec"),
 		KillsStep:       conf.Has("taskpluginparam", "OOMKillStep"),
 		MPI:             conf["mpidefault"],
+		PollsMemory:     conf.Has("jobacctgatherparams", "OverMemoryKill"),
 		CountsAddresses: conf.Int("vsizefactor") > 0 && conf.Has("jobacctgatherparams", "OverMemoryKill"),
 		AppendsLogs:     conf.Int("jobfileappend") > 0 || conf.Has("jobfileappend", "yes"),
 		FiltersOptions:  conf["clifilterplugins"] != "",

@@ -75,7 +75,7 @@ func openInput(input string) (*os.File, error) {
 
 // openLog returns the terminal, or else the job's log, or else the caller's own if that is a file.
 func openLog(env job.Env) *os.File {
-	for _, path := range []string{"/dev/tty", "/proc/" + env.Get("SLURM_TASK_PID") + "/fd/2"} {
+	for _, path := range []string{"/dev/tty", jobLogPath(env)} {
 		if info, err := os.Stat(path); err != nil || path != "/dev/tty" && !info.Mode().IsRegular() {
 			continue
 		}

@@ -13,13 +13,10 @@ import (
 
 	"xbatch/internal/job"
 	"xbatch/internal/linux"
-	"xbatch/internal/node/ipc"
 	"xbatch/internal/node/procfs"
 	"xbatch/internal/node/proctree"
 	"xbatch/internal/node/wire"
 	"xbatch/internal/plan"
-	"xbatch/internal/record"
-	"xbatch/internal/record/store"
 	"xbatch/internal/settings"
 	"xbatch/internal/slurm"
 	"xbatch/rewrite"
@@ -39,8 +36,7 @@ type launch struct {
 	env  job.Env
 	plan plan.Plan
 	// caught knows the signals that srun is to start with ignored, as under nohup.
-	caught      linux.Caught
-	killsBefore int
+	caught linux.Caught
 	// bare means that the tasks have no guard.
 	bare bool
 }
@@ -61,9 +57,7 @@ func relayTo(l launch) (job.Status, error) {
 func (l launch) run(files []uintptr, signals <-chan os.Signal) (job.Status, error) {
 	deadline, doubted := time.Now().Add(l.plan.LaunchTimeout), false
 	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) // for madeStep; only an emulator refuses
-	if l.plan.Site.KillsStep || l.bare {
-		l.killsBefore = procfs.JobKills()
-	}
+	kills := l.watchKills()
 	for pause := time.Second; ; pause = min(2*pause, 15*time.Second) {
 		began := time.Now()
 		status, signalled, err := l.once(files, signals)
@@ -73,7 +67,7 @@ func (l launch) run(files []uintptr, signals <-chan os.Signal) (job.Status, erro
 		failed := job.Status{Code: 1}
 		if ours := l.plan.Step.OurExitCode && status.Code == rewrite.LaunchFailed; !ours || madeStep() {
 			l.tell(wire.Launched)
-			l.reportKill(status)
+			l.reportKill(kills, status)
 			if ours && !l.plan.Step.MayAbort { // srun has failed after all, as for a file that it cannot open
 				status = failed
 			}
@@ -84,7 +78,7 @@ func (l launch) run(files []uintptr, signals <-chan os.Signal) (job.Status, erro
 		}
 		outcome, again := wire.Refused, false
 		if time.Since(began) >= slowFailure {
-			switch info, err := slurm.NewClient(l.env, l.plan.Install.SlurmDir).Status(l.job()); {
+			switch info, err := l.client().Status(l.jobAddress()); {
 			case errors.Is(err, job.ErrAway):
 				outcome, again = wire.Away, true
 			case !doubted: // the controller may have come back just now, which is worth one more try
@@ -109,7 +103,9 @@ func madeStep() bool {
 	return slices.ContainsFunc(procfs.Children(os.Getpid()), func(pid int) bool { return procfs.StateOf(pid).Name == "srun" })
 }
 
-func (l launch) job() string {
+func (l launch) client() slurm.Client { return slurm.NewClient(l.env, l.plan.Install.SlurmDir) }
+
+func (l launch) jobAddress() string {
 	if l.plan.Supervised() {
 		return l.plan.Job.Address
 	}
@@ -144,57 +140,5 @@ func sleep(length time.Duration, signals <-chan os.Signal) syscall.Signal {
 				return sig.(syscall.Signal)
 			}
 		}
-	}
-}
-
-// reportKill speaks for a step that has no guards, or whose guards the kernel has killed. srun then exits with 1.
-func (l launch) reportKill(status job.Status) {
-	if status.Code != 1 || !l.plan.Site.KillsStep && !l.bare || !l.plan.Supervised() || l.plan.OnOOM == settings.Warn {
-		return
-	}
-	if l.bare && l.hadKill() {
-		return
-	}
-	// What Slurm remembers of a restarted job may be an earlier attempt's kill.
-	first := job.In(l.env).Restarts == 0 || !l.plan.Job.KilledBefore
-	if procfs.JobKills() > l.killsBefore || first && slurm.NewClient(l.env, l.plan.Install.SlurmDir).RanOutOfMemory(l.job()) {
-		// From another node this fails, and that step's own failure has to do.
-		_ = ipc.Send(l.plan.Job.Socket, l.wordOfKill())
-	}
-}
-
-// reportTerm lets the batch guard hold the step's pipe before our end closes it.
-func (l launch) reportTerm(status job.Status) {
-	if status.Code != wire.ExitTerminated {
-		return
-	}
-	stdout := procfs.DescriptorOf(os.Getpid(), 1)
-	if proctree.IsPipe(stdout.Target) || stdout.IsFIFO() {
-		l.tell(wire.Terminated)
-	}
-}
-
-func (l launch) wordOfKill() wire.Message {
-	if l.plan.Triages() && l.plan.Acts() {
-		return wire.Message{Signal: wire.StepLost}
-	}
-	return wire.Message{Signal: wire.StepOOM}
-}
-
-// hadKill reports whether a guard has dealt with a kill in this attempt. The counts are the whole
-// job's, so after one that the job has survived they say nothing of this step.
-func (l launch) hadKill() bool {
-	file := store.For(l.plan.Install.RecordDir, l.env.Get("SLURM_CLUSTER_NAME"), l.plan.RecordName(l.job(), l.env))
-	return slices.ContainsFunc(file.Read(), func(e record.Event) bool {
-		return e.Kind == record.OutOfMemory && e.Submission == l.plan.Job.Submission && e.Attempt == job.In(l.env).Restarts+1
-	})
-}
-
-// tell lets the batch guard know of a launch, where that matters to it. From another node it
-// cannot, and then the job has had a step already.
-func (l launch) tell(outcome wire.Outcome) {
-	matters := job.In(l.env).Restarts > 0 || slices.Contains([]wire.Outcome{wire.Exposed, wire.Bare, wire.Terminated}, outcome)
-	if l.plan.Supervised() && matters {
-		_ = ipc.Send(l.plan.Job.Socket, wire.Message{Step: &wire.Step{Outcome: outcome, PID: os.Getpid(), Parent: os.Getppid()}})
 	}
 }

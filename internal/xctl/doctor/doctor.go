@@ -77,7 +77,7 @@ func memory(config slurm.Fields) Finding {
 	}
 	switch mount := config["CgroupMountpoint"]; {
 	case len(f.Fixes) > 0 && config.Has("JobAcctGatherParams", "OverMemoryKill"):
-		f.Verdict, f.Detail = Off, "Slurm polls for jobs over their memory and kills them itself (OverMemoryKill), which the guard cannot see coming"
+		f.Verdict, f.Detail = Limited, "Slurm polls for memory (OverMemoryKill): the guard sees the kill of a step, but is killed with a script or a whole job"
 	case len(f.Fixes) > 0:
 		f.Verdict, f.Detail = Off, "jobs have no memory limit of their own"
 	case strings.HasPrefix(mount, "/") && mount != "/sys/fs/cgroup":

@@ -1,0 +1,107 @@
+package step
+
+import (
+	"os"
+	"slices"
+	"syscall"
+
+	"xbatch/internal/job"
+	"xbatch/internal/node/ipc"
+	"xbatch/internal/node/procfs"
+	"xbatch/internal/node/proctree"
+	"xbatch/internal/node/wire"
+	"xbatch/internal/plan"
+	"xbatch/internal/record"
+	"xbatch/internal/record/store"
+	"xbatch/internal/settings"
+)
+
+// killedStatus is srun's when Slurm has killed its step.
+const killedStatus = 128 + int(syscall.SIGKILL)
+
+// killWatch is what was known at the start of a step whose guards cannot report an out-of-memory kill. Either
+// it has none, or the kernel or Slurm kills them with their tasks.
+type killWatch struct {
+	kernelKills int
+	log         jobLog
+}
+
+func (l launch) reportsKills() bool { return l.plan.Supervised() && l.plan.OnOOM != settings.Warn }
+
+// missesKernelKills reports whether no guard would outlive a kill by the kernel.
+func (l launch) missesKernelKills() bool { return l.plan.Site.KillsStep || l.bare }
+
+func (l launch) watchKills() (w killWatch) {
+	if l.reportsKills() && l.missesKernelKills() {
+		w.kernelKills = procfs.JobKills()
+	}
+	if l.reportsKills() && l.plan.Site.PollsMemory {
+		w.log = followLog(jobLogPath(l.env))
+	}
+	return w
+}
+
+// reportKill speaks for the guards of a step that has ended with status.
+func (l launch) reportKill(w killWatch, status job.Status) {
+	if !l.reportsKills() {
+		return
+	}
+	byKernel := status.Code == 1 && l.missesKernelKills() && l.kernelKilled(w)
+	bySlurm := status.Code == killedStatus && w.log.awaitMemoryKill(noticeTime)
+	if byKernel || bySlurm {
+		// From another node this fails, and that step's own failure has to do.
+		_ = ipc.Send(l.plan.Job.Socket, wire.Message{Signal: killSignal(l.plan)})
+	}
+}
+
+func (l launch) kernelKilled(w killWatch) bool {
+	if l.bare && l.hasRecordedKill() {
+		return false
+	}
+	if procfs.JobKills() > w.kernelKills {
+		return true
+	}
+	// What Slurm remembers of a restarted job may be an earlier attempt's kill.
+	mayBeOld := job.In(l.env).Restarts > 0 && l.plan.Job.KilledBefore
+	return !mayBeOld && l.client().RanOutOfMemory(l.jobAddress())
+}
+
+// killSignal is what a task's guard would have sent.
+func killSignal(p plan.Plan) syscall.Signal {
+	if p.Triages() && p.Acts() {
+		return wire.StepLost
+	}
+	return wire.StepOOM
+}
+
+// hasRecordedKill reports whether a guard has dealt with a kill in this attempt. The counts are the whole
+// job's, so after one that the job has survived they say nothing of this step.
+func (l launch) hasRecordedKill() bool {
+	name := l.plan.RecordName(l.jobAddress(), l.env)
+	file := store.For(l.plan.Install.RecordDir, l.env.Get("SLURM_CLUSTER_NAME"), name)
+	attempt := job.In(l.env).Restarts + 1
+	return slices.ContainsFunc(file.Read(), func(e record.Event) bool {
+		return e.Kind == record.OutOfMemory && e.Submission == l.plan.Job.Submission && e.Attempt == attempt
+	})
+}
+
+// reportTerm lets the batch guard hold the step's pipe before our end closes it.
+func (l launch) reportTerm(status job.Status) {
+	if status.Code != wire.ExitTerminated {
+		return
+	}
+	stdout := procfs.DescriptorOf(os.Getpid(), 1)
+	if proctree.IsPipe(stdout.Target) || stdout.IsFIFO() {
+		l.tell(wire.Terminated)
+	}
+}
+
+// tell lets the batch guard know of a launch, where that matters to it. From another node it
+// cannot, and then the job has had a step already.
+func (l launch) tell(outcome wire.Outcome) {
+	alwaysMatters := outcome == wire.Exposed || outcome == wire.Bare || outcome == wire.Terminated
+	if l.plan.Supervised() && (alwaysMatters || job.In(l.env).Restarts > 0) {
+		step := wire.Step{Outcome: outcome, PID: os.Getpid(), Parent: os.Getppid()}
+		_ = ipc.Send(l.plan.Job.Socket, wire.Message{Step: &step})
+	}
+}
