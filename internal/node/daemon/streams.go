@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -18,7 +18,6 @@ import (
 	"xbatch/internal/linux"
 	"xbatch/internal/node/wire"
 	"xbatch/internal/plan"
-	"xbatch/internal/slurm/options"
 )
 
 // stdinTimeout is how long a task may leave megabytes of its input unread.
@@ -52,38 +51,35 @@ func (s *Streams) Log(line string) {
 }
 
 // Open returns the child's first three descriptors, and calls dismissed when the step is to end.
-// Where the user gave --output, stdout is
-// already that file. Slurm cannot do the same for --error, since the frames need stderr.
 func (s *Streams) Open(dismissed func()) ([]uintptr, error) {
-	step, files := s.step, []int{0, 1, 1}
-	var faults [3]error
-	files[0], faults[0] = s.openStdin(dismissed)
-	switch {
-	case step.OpensOutput:
-		files[1], faults[1] = s.openFile(step.Output, s.outputMode())
-		files[2] = files[1]
-	case !namesFile(step.Output):
-		files[1], faults[1] = s.openStream(wire.Stdout)
-	}
-	switch {
-	case namesFile(step.Error):
-		files[2], faults[2] = s.openFile(step.Error, 0)
-	case step.Error != "" || !namesFile(step.Output):
-		files[2], faults[2] = s.openStream(wire.Stderr)
-	}
-	return []uintptr{uintptr(files[0]), uintptr(files[1]), uintptr(files[2])}, errors.Join(faults[:]...)
+	stdin, stdinErr := s.openStdin(dismissed)
+	stdoutRoute, stderrRoute := routesOf(s.step)
+	stdout, stdoutErr := s.openStdout(stdoutRoute)
+	stderr, stderrErr := s.openStderr(stderrRoute, stdout)
+	return []uintptr{uintptr(stdin), uintptr(stdout), uintptr(stderr)}, errors.Join(stdinErr, stdoutErr, stderrErr)
 }
 
-// outputMode empties the file as Slurm would, in one of the tasks that share it.
-func (s *Streams) outputMode() int {
-	if s.env.Get("SLURM_OPEN_MODE") != "a" && (s.env.Get("SLURM_LOCALID") == "0" || options.PatternUses(s.step.Output, "t")) {
-		return unix.O_TRUNC
+func (s *Streams) openStdout(to route) (int, error) {
+	switch {
+	case to == toSlurmsFile:
+		return 1, nil
+	case to == inFrames:
+		return s.openStream(wire.Stdout)
+	case emptiesOutput(s.step.Output, s.env):
+		return s.openFile(s.step.Output, unix.O_TRUNC)
 	}
-	return 0
+	return s.openFile(s.step.Output, 0)
 }
 
-func namesFile(stream string) bool {
-	return stream != "" && stream != "-" && !strings.EqualFold(stream, "all")
+func (s *Streams) openStderr(to route, stdout int) (int, error) {
+	switch to {
+	case withStdout:
+		return stdout, nil
+	case inFrames:
+		return s.openStream(wire.Stderr)
+	default:
+		return s.openFile(s.step.Error, 0)
+	}
 }
 
 // CloseEnds follows the start of the child.
@@ -108,38 +104,31 @@ func (s *Streams) openStdin(dismissed func()) (int, error) {
 		}
 	})
 	s.spawn(func() {
-		lines := bufio.NewScanner(os.Stdin)
-		for open := true; open && lines.Scan(); {
-			f, _, _ := wire.ParseFrame(s.step.Token, lines.Text()) // damage ends the input
-			select {
-			case chunks <- f.Data:
-			case <-time.After(stdinTimeout):
-				open = false
-				s.Log("xbatch: the daemon step on " + s.env.Get("SLURMD_NODENAME") + " has stopped reading its input, and does not get the rest\n")
-			}
-		}
-		close(chunks)
+		s.readInput(chunks)
 		_, _ = io.Copy(io.Discard, os.Stdin) // any end of it means to stop
 		dismissed()
 	})
 	return pipe[0], nil
 }
 
-func (s *Streams) openFile(pattern string, mode int) (int, error) {
-	variables := map[byte]string{
-		'j': "SLURM_JOB_ID", 's': "SLURM_STEP_ID", 't': "SLURM_PROCID", 'n': "SLURM_NODEID", 'N': "SLURMD_NODENAME",
-		'x': "SLURM_JOB_NAME", 'u': "SLURM_JOB_USER", 'A': "SLURM_ARRAY_JOB_ID", 'a': "SLURM_ARRAY_TASK_ID",
-	}
-	env := s.env
-	path := options.ExpandPattern(pattern, func(letter byte) (string, bool) {
-		if letter == 'J' {
-			return env.Get("SLURM_JOB_ID") + "." + env.Get("SLURM_STEP_ID"), true
+// readInput passes on what the frames on our stdin hold, for as long as the task takes it.
+func (s *Streams) readInput(chunks chan<- []byte) {
+	defer close(chunks)
+	lines := bufio.NewScanner(os.Stdin)
+	for lines.Scan() {
+		f, _, _ := wire.ParseFrame(s.step.Token, lines.Text()) // damage ends the input
+		select {
+		case chunks <- f.Data:
+		case <-time.After(stdinTimeout):
+			s.Log("xbatch: the daemon step on " + s.env.Get("SLURMD_NODENAME") +
+				" has stopped reading its input, and does not get the rest\n")
+			return
 		}
-		return env.Lookup(variables[letter])
-	})
-	if strings.EqualFold(pattern, "none") {
-		path = os.DevNull
 	}
+}
+
+func (s *Streams) openFile(pattern string, mode int) (int, error) {
+	path := pathOf(pattern, s.env)
 	fd, err := unix.Open(path, mode|unix.O_WRONLY|unix.O_CREAT|unix.O_APPEND|unix.O_CLOEXEC, 0o666)
 	if err != nil {
 		return 0, fmt.Errorf("cannot open %s: %w", path, err)
@@ -155,9 +144,11 @@ func (s *Streams) openStream(kind wire.Kind) (int, error) {
 	}
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	s.ends, s.streams[kind] = append(s.ends, pipe[1]), pipe[0]
+	s.ends = append(s.ends, pipe[1])
+	s.streams[kind] = pipe[0]
 	s.spawn(func() {
-		for ready := []unix.PollFd{{Fd: int32(pipe[0]), Events: unix.POLLIN}}; ; {
+		ready := []unix.PollFd{{Fd: int32(pipe[0]), Events: unix.POLLIN}}
+		for {
 			_, _ = unix.Poll(ready, -1) // the read tells
 			if s.copy(kind, pipe[0]) == 0 {
 				return
@@ -179,8 +170,10 @@ func (s *Streams) copy(kind wire.Kind, fd int) int {
 // Drain frames what the streams hold now. A daemon may never stop writing, hence the bound.
 func (s *Streams) Drain() {
 	for kind, fd := range s.streams {
-		for reads := 0; reads < 4 && s.copy(kind, fd) > 0; {
-			reads++
+		for range 4 {
+			if s.copy(kind, fd) <= 0 {
+				break
+			}
 		}
 	}
 }
@@ -189,13 +182,17 @@ func (s *Streams) send(kind wire.Kind, data []byte) {
 	if s.released {
 		kind = wire.Late
 	}
-	for line := range bytes.Lines(data) {
-		for len(line) > 0 {
-			n := min(len(line), wire.MaxData)
-			s.write(wire.Frame{Kind: kind, Data: line[:n]})
-			line = line[n:]
-		}
+	for _, piece := range pieces(data) {
+		s.write(wire.Frame{Kind: kind, Data: piece})
 	}
+}
+
+// pieces cuts output into what frames hold. None goes past the end of a line, so that each line gets its label.
+func pieces(data []byte) (all [][]byte) {
+	for line := range bytes.Lines(data) {
+		all = slices.AppendSeq(all, slices.Chunk(line, wire.MaxData))
+	}
+	return all
 }
 
 func (s *Streams) write(f wire.Frame) {

@@ -2,12 +2,14 @@ package step
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/signal"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -40,15 +42,12 @@ func startKeeper(srun slurm.Program, args []string, env job.Env, input string) (
 	if err != nil {
 		return job.Status{}, err
 	}
-	// It must hold none of the caller's pipes and locks.
-	entries, _ := os.ReadDir("/proc/self/fd") // without /proc the next line fails anyway
-	for _, entry := range entries {
-		if fd, err := strconv.Atoi(entry.Name()); err == nil && fd > 2 {
-			syscall.CloseOnExec(fd)
-		}
-	}
-	_, err = syscall.ForkExec("/proc/self/exe", append([]string{"xguard", "keep", srun.Path}, args...), &syscall.ProcAttr{
-		Env: env.With(srun.Trail), Files: []uintptr{stdin.Fd(), 1, 2, uintptr(pair[1]), log.Fd()}, Sys: &syscall.SysProcAttr{Setsid: true},
+	closeInheritedOnExec()
+	argv := append([]string{"xguard", "keep", srun.Path}, args...)
+	_, err = syscall.ForkExec("/proc/self/exe", argv, &syscall.ProcAttr{
+		Env:   env.With(srun.Trail),
+		Files: []uintptr{stdin.Fd(), 1, 2, uintptr(pair[1]), log.Fd()},
+		Sys:   &syscall.SysProcAttr{Setsid: true},
 	})
 	unix.Close(pair[1])
 	if err != nil {
@@ -61,22 +60,39 @@ func startKeeper(srun slurm.Program, args []string, env job.Env, input string) (
 	return status, nil
 }
 
-// openInput returns what the launcher reads. A terminal stays with the caller.
+// closeInheritedOnExec keeps the caller's pipes and locks from the keeper.
+func closeInheritedOnExec() {
+	entries, _ := os.ReadDir("/proc/self/fd") // without /proc no keeper starts anyway
+	for _, entry := range entries {
+		fd, err := strconv.Atoi(entry.Name())
+		if err == nil && fd > 2 {
+			syscall.CloseOnExec(fd)
+		}
+	}
+}
+
+// openInput returns what the launcher reads, given srun's --input. A terminal stays with the caller.
 func openInput(input string) (*os.File, error) {
 	switch {
-	case strings.EqualFold(input, "none"):
-	case strings.Trim(input, "0123456789-") != "" && !strings.EqualFold(input, "all"):
+	case namesInputFile(input):
 		return os.Open(input)
-	case !isatty.IsTerminal(0):
-		return os.Stdin, nil
+	case strings.EqualFold(input, "none") || isatty.IsTerminal(0):
+		return os.Open(os.DevNull)
 	}
-	return os.Open(os.DevNull)
+	return os.Stdin, nil
+}
+
+// namesInputFile is false for a task's number and for Slurm's own words.
+func namesInputFile(input string) bool {
+	isWord := strings.EqualFold(input, "none") || strings.EqualFold(input, "all")
+	return !isWord && strings.Trim(input, "0123456789-") != ""
 }
 
 // openLog returns the terminal, or else the job's log, or else the caller's own if that is a file.
 func openLog(env job.Env) *os.File {
 	for _, path := range []string{"/dev/tty", jobLogPath(env)} {
-		if info, err := os.Stat(path); err != nil || path != "/dev/tty" && !info.Mode().IsRegular() {
+		info, err := os.Stat(path)
+		if err != nil || path != "/dev/tty" && !info.Mode().IsRegular() {
 			continue
 		}
 		if f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|syscall.O_NOCTTY, 0); err == nil {
@@ -84,7 +100,8 @@ func openLog(env job.Env) *os.File {
 		}
 	}
 	// The caller may not be appending, so we must share its offset.
-	if info, err := os.Stderr.Stat(); err == nil && info.Mode().IsRegular() {
+	info, err := os.Stderr.Stat()
+	if err == nil && info.Mode().IsRegular() {
 		return os.Stderr
 	}
 	f, _ := os.OpenFile(os.DevNull, os.O_WRONLY, 0) // ForkExec reports a missing one
@@ -96,64 +113,73 @@ func Keep(srunPath string, args []string, env job.Env) job.Status {
 	syscall.CloseOnExec(callerFD)
 	syscall.CloseOnExec(logFD)
 	p, err := plan.Unpack(env.Get(plan.TaskVariable))
-	var pipes [3][2]int
-	for i := range pipes {
-		err = errors.Join(err, unix.Pipe2(pipes[i][:], unix.O_CLOEXEC))
-	}
-	if err != nil {
+	stdin, stdinErr := newPipe()
+	stdout, stdoutErr := newPipe()
+	stderr, stderrErr := newPipe()
+	if err := errors.Join(err, stdinErr, stdoutErr, stderrErr); err != nil {
 		say.Errors(err)
 		return job.Status{Code: 1}
 	}
-	_ = unix.SetNonblock(pipes[0][1], true) // so that Close can interrupt a write
-	k := &keeper{tally: tally{token: p.Step.Token}, control: os.NewFile(uintptr(pipes[0][1]), "control"), toSrun: make(chan os.Signal, 1)}
-	srun := slurm.Program{Name: "srun", Path: srunPath, Trail: slurm.TrailPrefix + "SRUN=" + env.Get(slurm.TrailPrefix+"SRUN")}
-	return k.keep(launch{srun: srun, args: args, env: env, plan: p}, pipes)
+	_ = unix.SetNonblock(stdin.write, true) // so that Close can interrupt a write
+	const trail = slurm.TrailPrefix + "SRUN"
+	srun := slurm.Program{Name: "srun", Path: srunPath, Trail: trail + "=" + env.Get(trail)}
+	k := &keeper{
+		tally:   tally{token: p.Step.Token},
+		launch:  launch{srun: srun, args: args, env: env, plan: p},
+		control: os.NewFile(uintptr(stdin.write), "control"),
+		toSrun:  make(chan os.Signal, 1),
+	}
+	k.keep(stdin, stdout, stderr)
+	return job.Status{}
+}
+
+type pipe struct{ read, write int }
+
+func newPipe() (pipe, error) {
+	var ends [2]int
+	err := unix.Pipe2(ends[:], unix.O_CLOEXEC)
+	return pipe{ends[0], ends[1]}, err
 }
 
 type keeper struct {
 	tally
-	control             *os.File // srun's stdin
-	toSrun              chan os.Signal
+	launch  launch
+	control *os.File // srun's stdin
+	toSrun  chan os.Signal
+	// released means that the caller has its status, and dismissed that the step was told to end.
 	released, dismissed bool
 }
 
-func (k *keeper) keep(l launch, pipes [3][2]int) job.Status {
+// keep runs srun on those pipes, and passes on what it prints until it has ended.
+func (k *keeper) keep(stdin, stdout, stderr pipe) {
 	stop := make(chan os.Signal, 2)
 	signal.Notify(stop, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGINT)
-	callerGone, ended := make(chan struct{}), make(chan job.Status, 1)
-	go func() {
-		_, _ = io.Copy(io.Discard, os.NewFile(callerFD, "caller")) // any end is the caller's
-		close(callerGone)
-	}()
-	go func() {
-		status, err := l.run([]uintptr{uintptr(pipes[0][0]), uintptr(pipes[1][1]), uintptr(pipes[2][1])}, k.toSrun)
-		if err != nil {
-			say.Errors(err)
-			status.Code = 1
-		}
-		unix.Close(pipes[1][1])
-		unix.Close(pipes[2][1])
-		ended <- status
-	}()
+	callerGone := watchCaller()
+	ended := make(chan job.Status, 1)
+	go func() { ended <- k.runSrun(stdin.read, stdout.write, stderr.write) }()
 	released := make(chan struct{})
 	go k.feed(released)
-	for stdout, stderr := lines(pipes[1][0]), lines(pipes[2][0]); stdout != nil || stderr != nil; {
+	outLines, errLines := lines(stdout.read), lines(stderr.read)
+	for outLines != nil || errLines != nil {
 		select {
-		case line, open := <-stdout: // only a task without a guard writes here
-			if k.write(1, []byte(line)); !open {
-				stdout = nil
+		case line, open := <-outLines: // only a task without a guard writes here
+			k.write(1, []byte(line))
+			if !open {
+				outLines = nil
 			}
-		case line, open := <-stderr:
-			if k.route(line); !open {
-				stderr = nil
+		case line, open := <-errLines:
+			k.route(line)
+			if !open {
+				errLines = nil
 			}
 			if !k.released && k.launched() {
-				l.tell(wire.Launched)
+				k.launch.tell(wire.Launched)
 				k.release(0)
 				close(released)
 			}
 		case <-callerGone:
-			if callerGone = nil; !k.released {
+			callerGone = nil
+			if !k.released {
 				k.dismiss()
 			}
 		case <-stop:
@@ -161,18 +187,37 @@ func (k *keeper) keep(l launch, pipes [3][2]int) job.Status {
 		}
 	}
 	status := <-ended
-	if k.failure != 0 {
-		status = job.Status{Code: k.failure}
+	k.release(cmp.Or(k.failure, status.Number()))
+}
+
+// runSrun closes the ends of srun's output when no more can come.
+func (k *keeper) runSrun(stdin, stdout, stderr int) job.Status {
+	defer unix.Close(stdout)
+	defer unix.Close(stderr)
+	status, err := k.launch.run([]uintptr{uintptr(stdin), uintptr(stdout), uintptr(stderr)}, k.toSrun)
+	if err != nil {
+		say.Errors(err)
+		status.Code = 1
 	}
-	k.release(status.Number())
-	return job.Status{}
+	return status
+}
+
+// watchCaller returns a channel that is closed when the caller has gone.
+func watchCaller() <-chan struct{} {
+	gone := make(chan struct{})
+	go func() {
+		_, _ = io.Copy(io.Discard, os.NewFile(callerFD, "caller")) // any end is the caller's
+		close(gone)
+	}()
+	return gone
 }
 
 func lines(fd int) <-chan string {
 	out := make(chan string, 64)
 	go func() {
 		defer close(out)
-		for reader := bufio.NewReader(os.NewFile(uintptr(fd), "srun")); ; {
+		reader := bufio.NewReader(os.NewFile(uintptr(fd), "srun"))
+		for {
 			line, err := reader.ReadSlice('\n')
 			if len(line) > 0 {
 				out <- string(line)
@@ -188,7 +233,7 @@ func lines(fd int) <-chan string {
 // feed passes the caller's stdin on until the launch is over. It polls, since a blocked read
 // would keep the caller's pipe open.
 func (k *keeper) feed(released <-chan struct{}) {
-	defer k.control.WriteString(wire.Frame{Kind: wire.Stdin}.Line(k.token)) //nolint:errcheck // a closed pipe has the same effect
+	defer k.sendInput(nil)
 	buffer := make([]byte, wire.MaxData)
 	for {
 		select {
@@ -196,21 +241,26 @@ func (k *keeper) feed(released <-chan struct{}) {
 			return
 		default:
 		}
-		if ready, _ := unix.Poll([]unix.PollFd{{Fd: 0, Events: unix.POLLIN}}, 100); ready <= 0 {
+		ready, _ := unix.Poll([]unix.PollFd{{Fd: 0, Events: unix.POLLIN}}, 100)
+		if ready <= 0 {
 			continue
 		}
 		n, _ := unix.Read(0, buffer)
-		if n <= 0 {
-			return
-		}
-		if _, err := k.control.WriteString(wire.Frame{Kind: wire.Stdin, Data: buffer[:n]}.Line(k.token)); err != nil {
+		if n <= 0 || !k.sendInput(buffer[:n]) {
 			return
 		}
 	}
 }
 
+// sendInput reports whether srun still takes any. No data is the end of the input.
+func (k *keeper) sendInput(data []byte) bool {
+	_, err := k.control.WriteString(wire.Frame{Kind: wire.Stdin, Data: data}.Line(k.token))
+	return err == nil
+}
+
 func (k *keeper) route(line string) {
-	switch to, text := k.take(line); {
+	to, text := k.take(line)
+	switch {
 	case to != fromSlurm:
 		k.write(int(to), text)
 	case !k.dismissed && (!k.released || !endsAllocation(line)):
@@ -223,7 +273,8 @@ func (k *keeper) route(line string) {
 
 // endsAllocation reports whether Slurm is taking the end of a job for an accident to its daemons.
 func endsAllocation(line string) bool {
-	return strings.Contains(line, " CANCELLED AT ") || strings.Contains(line, "Job step aborted") || strings.Contains(line, "Force Terminated")
+	phrases := []string{" CANCELLED AT ", "Job step aborted", "Force Terminated"}
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(line, phrase) })
 }
 
 func (k *keeper) write(fd int, text []byte) {

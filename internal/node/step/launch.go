@@ -55,52 +55,75 @@ func relayTo(l launch) (job.Status, error) {
 // run starts srun, and again while it fails for want of the controller. Its stderr stays its own,
 // so that the order of the job's output holds, and so we go by its status and not its words.
 func (l launch) run(files []uintptr, signals <-chan os.Signal) (job.Status, error) {
-	deadline, doubted := time.Now().Add(l.plan.LaunchTimeout), false
 	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) // for madeStep; only an emulator refuses
+	tries := retries{deadline: time.Now().Add(l.plan.LaunchTimeout)}
 	kills := l.watchKills()
-	for pause := time.Second; ; pause = min(2*pause, 15*time.Second) {
+	for {
 		began := time.Now()
 		status, signalled, err := l.once(files, signals)
 		if err != nil {
 			return status, err
 		}
-		failed := job.Status{Code: 1}
-		if ours := l.plan.Step.OurExitCode && status.Code == rewrite.LaunchFailed; !ours || madeStep() {
+		if !isSrunsError(l.plan.Step, status) || madeStep() {
 			l.tell(wire.Launched)
 			l.reportKill(kills, status)
-			if ours && !l.plan.Step.MayAbort { // srun has failed after all, as for a file that it cannot open
-				status = failed
-			}
-			return status, nil
+			return statusOfStep(l.plan.Step, status), nil
 		}
 		if signalled {
-			return failed, nil
+			return srunFailed, nil
 		}
-		outcome, again := wire.Refused, false
-		if time.Since(began) >= slowFailure {
-			switch info, err := l.client().Status(l.jobAddress()); {
-			case errors.Is(err, job.ErrAway):
-				outcome, again = wire.Away, true
-			case !doubted: // the controller may have come back just now, which is worth one more try
-				again, doubted = err == nil && info.Running, true
-			}
+		failure := l.diagnose(time.Since(began))
+		pause, again := tries.after(failure, time.Now())
+		if !again {
+			l.tell(failure.outcome())
+			return srunFailed, nil
 		}
-		if !again || time.Now().Add(pause).After(deadline) {
-			l.tell(outcome)
-			return failed, nil
-		}
-		linux.WriteAll(int(files[2]), []byte("xbatch: no task has started, so the step is tried again in "+settings.FormatDuration(pause)+"\n"))
-		if sig := sleep(pause, signals); sig != 0 {
-			return job.Status{Signal: sig}, nil
+		note := "xbatch: no task has started, so the step is tried again in " + settings.FormatDuration(pause) + "\n"
+		linux.WriteAll(int(files[2]), []byte(note))
+		interruption := sleep(pause, signals)
+		if interruption != 0 {
+			return job.Status{Signal: interruption}, nil
 		}
 	}
+}
+
+// srunFailed is what srun gives for its own errors when we do not ask for another status.
+var srunFailed = job.Status{Code: 1}
+
+func isSrunsError(step plan.Step, status job.Status) bool {
+	return step.OurExitCode && status.Code == rewrite.LaunchFailed
+}
+
+// statusOfStep is what plain srun would have given for a step that it has made. It may fail even then, as
+// for a file that it cannot open.
+func statusOfStep(step plan.Step, status job.Status) job.Status {
+	if isSrunsError(step, status) && !step.MayAbort {
+		return srunFailed
+	}
+	return status
+}
+
+// diagnose finds out why an srun that ran for that long has made no step.
+func (l launch) diagnose(took time.Duration) launchFailure {
+	if took < slowFailure {
+		return refused
+	}
+	info, err := l.client().Status(l.jobAddress())
+	switch {
+	case errors.Is(err, job.ErrAway):
+		return controllerAway
+	case err == nil && info.Running:
+		return unexplained
+	}
+	return refused
 }
 
 // madeStep reports whether the srun that has just ended got as far as a step. Its status cannot
 // tell, since an MPI abort may have any. But srun forks a helper once it has a step, and leaves that
 // behind for us to inherit.
 func madeStep() bool {
-	return slices.ContainsFunc(procfs.Children(os.Getpid()), func(pid int) bool { return procfs.StateOf(pid).Name == "srun" })
+	isSrun := func(pid int) bool { return procfs.StateOf(pid).Name == "srun" }
+	return slices.ContainsFunc(procfs.Children(os.Getpid()), isSrun)
 }
 
 func (l launch) client() slurm.Client { return slurm.NewClient(l.env, l.plan.Install.SlurmDir) }
@@ -131,7 +154,8 @@ func (l launch) once(files []uintptr, signals <-chan os.Signal) (status job.Stat
 
 // sleep returns early with a signal that would have ended srun.
 func sleep(length time.Duration, signals <-chan os.Signal) syscall.Signal {
-	for over := time.After(length); ; {
+	over := time.After(length)
+	for {
 		select {
 		case <-over:
 			return 0

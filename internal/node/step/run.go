@@ -9,9 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
-	"github.com/google/shlex"
+	"golang.org/x/sys/unix"
 
 	"xbatch/internal/job"
 	"xbatch/internal/linux"
@@ -67,13 +66,15 @@ type request struct {
 }
 
 func (r *request) run(args []string) (job.Status, error) {
-	if job, err := plan.Unpack(r.env.Get(plan.JobVariable)); err == nil && job.Job.ID == r.env.Get("SLURM_JOB_ID") {
-		r.plan, r.usesGrace = job, job.OnPreempt != settings.Stop
+	inherited, err := plan.Unpack(r.env.Get(plan.JobVariable))
+	if err == nil && inherited.Job.ID == r.env.Get("SLURM_JOB_ID") {
+		r.plan = inherited
+		r.usesGrace = inherited.OnPreempt != settings.Stop
 	}
-	if r.srun, r.missing = slurm.FindSrun(r.plan.Install.Srun, r.plan.Install.SlurmDir, r.env); r.srun.Again {
+	r.srun, r.missing = slurm.FindSrun(r.plan.Install.Srun, r.plan.Install.SlurmDir, r.env)
+	if r.srun.Again {
 		return job.Status{}, r.srun.Exec(args, r.env)
 	}
-	var err error
 	r.line, err = xflag.Split(r.srun.Scanner(options.Srun, r.env), args)
 	r.given = slices.Concat(options.FromEnvironment(options.Srun, r.env.Lookup), r.line.Slurm.Flags())
 	if id, given := r.line.Slurm.Flags().Last("jobid"); given && id.Value != r.plan.Job.ID {
@@ -103,11 +104,7 @@ func (r *request) run(args []string) (job.Status, error) {
 		return job.Status{}, err
 	}
 	if r.line.Explain {
-		base := "default"
-		if r.plan.Supervised() {
-			base = "the job"
-		}
-		if _, err := fmt.Print(xflag.Explain(r.choices, base, r.defaults.Beneath(r.given))); err != nil || !r.line.DryRun {
+		if err := r.explain(); err != nil || !r.line.DryRun {
 			return job.Status{}, err
 		}
 	}
@@ -119,120 +116,83 @@ func (r *request) run(args []string) (job.Status, error) {
 	case r.plan.Guard == settings.Observe && r.plan.Daemon: // what asks for it by name depends on it
 		r.plan.Guard, r.plan.OnOOM, r.plan.OnPreempt = settings.On, settings.Warn, settings.Stop
 	case r.plan.Guard == settings.Observe && rewrite.IsDaemon(r.line.Slurm, r.plan):
-		fmt.Fprintln(os.Stderr, "xbatch: with guard=on this would be a daemon step, and what it starts would outlive it")
+		fmt.Fprintln(os.Stderr,
+			"xbatch: with guard=on this would be a daemon step, and what it starts would outlive it")
 	}
 	return r.guarded()
 }
 
-func (r *request) decide() (err error) {
-	for _, a := range r.line.Set {
-		if d, _ := settings.Find(a.Name); d.JobOnly {
-			return fmt.Errorf("%s is for a whole job: give it to xbatch, or in an #XBATCH line", a.Name)
-		}
-	}
+func (r *request) explain() error {
+	base := "default"
 	if r.plan.Supervised() {
-		err = cmp.Or(r.inherit(), r.checkSize())
-	} else {
-		r.choices, r.defaults, err = r.policy.Decide(r.line)
+		base = "the job"
 	}
-	r.plan.Settings = r.choices.Settings
-	r.plan.Job.OwnOnOOM = r.plan.Job.OwnOnOOM || r.choices.UserGave("on-oom")
-	asksIfReady := slices.ContainsFunc(r.line.Set, func(a settings.Assignment) bool { return a.Name == "ready-command" && a.Value != "" })
-	switch chosen := r.choices.Origin("daemon") != ""; {
-	case !chosen && asksIfReady:
-		r.plan.Daemon = true
-	case chosen && !r.plan.Daemon:
-		r.plan.DaemonCommands = nil
-	}
-	r.plan.DaemonCommands = r.daemonCommands()
+	_, err := fmt.Print(xflag.Explain(r.choices, base, r.defaults.Beneath(r.given)))
 	return err
 }
 
-func (r *request) checkSize() error {
-	return plan.Plan{Settings: r.choices.Settings, Job: r.plan.Job}.CheckSize(r.choices.Origin)
-}
-
-// inherit takes the settings that were frozen when the job was submitted.
-func (r *request) inherit() error {
-	r.choices = settings.Choices{Settings: r.plan.Settings}
-	// The job inherits the variable, and its flags had the last word over that value.
-	if text := r.env.Get(settings.OptionsVariable); text != r.plan.Job.Options {
-		options, err := settings.ParseOptions(text, true)
-		if err != nil {
-			return err
-		}
-		r.choices = r.choices.Apply(options...)
-	}
-	// Only the batch guard hears of these events. The variable may be meant for a later submission.
-	job := r.plan.Settings
-	if r.choices.OnPreempt == settings.Checkpoint {
-		r.choices.OnPreempt = job.OnPreempt
-	}
-	r.choices.OnTimeout = job.OnTimeout
-	r.choices = r.choices.Apply(r.line.Set...)
-	if r.choices.OnTimeout != job.OnTimeout || r.choices.OnPreempt == settings.Checkpoint && job.OnPreempt != settings.Checkpoint {
-		return errors.New("on-timeout and on-preempt=checkpoint are for the whole job: give them to xbatch, or in an #XBATCH line")
-	}
-	words, err := shlex.Split(r.plan.Job.SrunFlags)
-	for _, word := range words {
-		name, value, attached := strings.Cut(strings.TrimPrefix(word, "--"), "=")
-		r.defaults = append(r.defaults, options.Flag{Name: name, Value: value, HasValue: attached})
-	}
-	return err
-}
+var errOwnAllocation = errors.New(
+	"a daemon would die with this step's own allocation: start it inside salloc or a batch job")
 
 func (r *request) guarded() (job.Status, error) {
 	inAllocation := r.given.Has("jobid")
 	if r.plan.Daemon && !inAllocation && !r.line.DryRun {
-		return job.Status{}, errors.New("a daemon would die with this step's own allocation: start it inside salloc or a batch job")
+		return job.Status{}, errOwnAllocation
 	}
-	if why := r.obstacle(); why != "" {
-		if r.plan.Daemon {
-			return job.Status{}, errors.New("this step cannot be a daemon step, because " + why)
-		}
+	why := r.obstacle()
+	switch {
+	case why != "" && r.plan.Daemon:
+		return job.Status{}, errors.New("this step cannot be a daemon step, because " + why)
+	case why != "":
 		return r.untouched(why)
 	}
-	daemon := r.plan.Acts() && (inAllocation || r.plan.Daemon) && rewrite.IsDaemon(r.line.Slurm, r.plan)
-	if !inAllocation && rewrite.IsDaemon(r.line.Slurm, r.plan) {
+	startsDaemon := rewrite.IsDaemon(r.line.Slurm, r.plan)
+	if startsDaemon && !inAllocation {
 		say.Note("what this command starts will die with it: start daemons inside salloc or a batch job")
 	}
-	if daemon {
-		r.plan.Step.Token = ipc.NewName()
-		if r.line.DryRun {
-			r.plan.Step.Token = "TOKEN"
-		}
-	}
-	// At a terminal srun must be the process that the keys reach, and a person can try again.
-	_, ownCode := r.env.Lookup("SLURM_EXIT_ERROR")
-	r.plan.Step.OurExitCode = r.plan.Acts() && inAllocation && !ownCode && (daemon || !linux.HasTerminal())
-
-	r.plan.Step.MayAbort = strings.HasPrefix(cmp.Or(r.given.Value("mpi"), r.plan.Site.MPI), "pmix")
-	r.plan.Step.AfterKill = r.plan.Supervised() && ipc.Held(r.plan.Job.KillMark())
-
-	if flag, given := r.given.Last("oom-kill-step"); given {
-		r.plan.Site.KillsStep = flag.Value != "0"
-	}
-
-	if r.given.Has("immediate") { // the user has said how long to wait
-		r.plan.LaunchTimeout = 0
-	}
+	isDaemonStep := startsDaemon && r.plan.Acts() && (inAllocation || r.plan.Daemon)
+	r.planStep(isDaemonStep, inAllocation)
 	if r.plan.Site.SignalsAll || r.plan.OnPreempt == settings.Stop {
 		r.expose()
 	}
 
 	step := rewrite.Tasks(r.line.Slurm, r.plan, r.defaults, r.env.Lookup)
-	switch env := r.env.With(step.Env...); {
+	env := r.env.With(step.Env...)
+	switch {
 	case r.line.DryRun:
 		_, err := fmt.Print(step.String())
 		return job.Status{}, err
 	case r.missing != nil:
 		return job.Status{}, r.missing
-	case daemon:
+	case isDaemonStep:
 		return startKeeper(r.srun, step.Args, env, r.given.Value("input"))
 	case r.plan.Step.OurExitCode:
 		return relayTo(launch{srun: r.srun, args: step.Args, env: env, plan: r.plan})
 	default:
 		return job.Status{}, r.srun.Exec(step.Args, env)
+	}
+}
+
+// planStep adds to the plan what holds for this step alone.
+func (r *request) planStep(isDaemonStep, inAllocation bool) {
+	step := &r.plan.Step
+	switch {
+	case isDaemonStep && r.line.DryRun:
+		step.Token = "TOKEN"
+	case isDaemonStep:
+		step.Token = ipc.NewName()
+	}
+	// At a terminal srun must be the process that the keys reach, and a person can try again.
+	_, ownCode := r.env.Lookup("SLURM_EXIT_ERROR")
+	step.OurExitCode = r.plan.Acts() && inAllocation && !ownCode && (isDaemonStep || !linux.HasTerminal())
+	step.MayAbort = strings.HasPrefix(cmp.Or(r.given.Value("mpi"), r.plan.Site.MPI), "pmix")
+	step.AfterKill = r.plan.Supervised() && ipc.Held(r.plan.Job.KillMark())
+
+	if flag, given := r.given.Last("oom-kill-step"); given {
+		r.plan.Site.KillsStep = flag.Value != "0"
+	}
+	if r.given.Has("immediate") { // the user has said how long to wait
+		r.plan.LaunchTimeout = 0
 	}
 }
 
@@ -245,7 +205,8 @@ func (r *request) expose() {
 
 // obstacle says why the tasks cannot be guarded. Otherwise it completes the plan.
 func (r *request) obstacle() string {
-	if why := rewrite.Obstacle(r.line.Slurm, r.env.Lookup); why != "" {
+	why := rewrite.Obstacle(r.line.Slurm, r.env.Lookup)
+	if why != "" {
 		return why
 	}
 	if rewrite.NamesContainer(r.env) {
@@ -257,7 +218,8 @@ func (r *request) obstacle() string {
 	if !r.plan.Supervised() {
 		var err error
 		dir := filepath.Dir(r.srun.Path)
-		if r.plan.Install, err = r.policy.Locate(dir); err != nil {
+		r.plan.Install, err = r.policy.Locate(dir)
+		if err != nil {
 			say.Note("the step runs without the guard: " + err.Error())
 			return err.Error()
 		}
@@ -266,7 +228,8 @@ func (r *request) obstacle() string {
 	if r.plan.Site.CountsAddresses && !r.plan.Daemon {
 		return "this cluster would kill it for the address space of its guards"
 	}
-	if _, set := r.env.Lookup("SLURM_TEST_EXEC"); (set || r.plan.Site.TestExec) && !r.resolveCommands() {
+	_, testsExec := r.env.Lookup("SLURM_TEST_EXEC")
+	if (testsExec || r.plan.Site.TestExec) && !r.resolveCommands() {
 		return "srun will not find its command"
 	}
 	return ""
@@ -280,7 +243,7 @@ func (r *request) resolveCommands() bool {
 			continue
 		}
 		path := r.find(line.Args[c.Operand])
-		if c.Flags.Has("chdir") && !filepath.IsAbs(line.Args[c.Operand]) || syscall.Access(path, 1) != nil {
+		if c.Flags.Has("chdir") && !filepath.IsAbs(line.Args[c.Operand]) || unix.Access(path, unix.X_OK) != nil {
 			return false
 		}
 		line.Args[c.Operand] = path
@@ -291,7 +254,8 @@ func (r *request) resolveCommands() bool {
 func (r *request) untouched(why string) (job.Status, error) {
 	switch {
 	case r.line.DryRun || r.line.Explain:
-		_, err := fmt.Printf("# untouched: %s\n%s\n", why, shell.Join(append([]string{"srun"}, r.line.Slurm.Args...)))
+		command := append([]string{"srun"}, r.line.Slurm.Args...)
+		_, err := fmt.Printf("# untouched: %s\n%s\n", why, shell.Join(command))
 		return job.Status{}, err
 	case r.missing != nil:
 		return job.Status{}, r.missing
@@ -305,12 +269,21 @@ func (r *request) untouched(why string) (job.Status, error) {
 		launch{plan: r.plan, env: r.env}.tell(wire.Launched)
 		r.expose()
 	}
-	// Only srun's status shows a kill on another node. At a terminal srun must be what the keys reach.
-	watchesKills := r.plan.Supervised() && r.plan.Guard != settings.Off && r.plan.OnOOM != settings.Warn && !r.plan.Site.CountsAddresses
-	if watchesKills && !r.line.Slurm.Informs() && !r.given.Has("pty", "interactive") && !linux.HasTerminal() {
+	if r.watchesBareStep() {
 		l := launch{srun: r.srun, args: args, env: r.env, plan: r.plan, bare: true}
 		l.tell(wire.Bare)
 		return relayTo(l)
 	}
 	return job.Status{}, r.srun.Exec(args, r.env)
+}
+
+// watchesBareStep reports whether to stay beside an srun whose tasks have no guard. Only its status shows
+// a kill on another node. At a terminal srun must be what the keys reach.
+func (r *request) watchesBareStep() bool {
+	p := r.plan
+	killsMatter := p.Supervised() && p.Guard != settings.Off && p.OnOOM != settings.Warn
+	if !killsMatter || p.Site.CountsAddresses || r.line.Slurm.Informs() {
+		return false
+	}
+	return !r.given.Has("pty", "interactive") && !linux.HasTerminal()
 }

@@ -47,13 +47,15 @@ func execJobsSrun(install plan.Install, args []string, env job.Env) error {
 
 // showsCommand reports whether the call may print the path of a job's script.
 func showsCommand(name string, args []string, env job.Env) bool {
-	if name == "scontrol" {
-		words := slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return strings.HasPrefix(arg, "-") })
-		return len(words) > 1 && strings.HasPrefix(strings.ToLower(words[0]), "sh") && strings.HasPrefix(strings.ToLower(words[1]), "j")
+	text := strings.ToLower(strings.Join(args, " "))
+	if name == "scontrol" { // it takes any start of "show job"
+		words := slices.DeleteFunc(strings.Fields(text), func(arg string) bool { return strings.HasPrefix(arg, "-") })
+		return len(words) > 1 && strings.HasPrefix(words[0], "sh") && strings.HasPrefix(words[1], "j")
 	}
-	text := strings.ToLower(strings.Join(args, " ") + " " + env.Get("SQUEUE_FORMAT") + " " + env.Get("SQUEUE_FORMAT2"))
+	text += strings.ToLower(" " + env.Get("SQUEUE_FORMAT") + " " + env.Get("SQUEUE_FORMAT2"))
 	for _, field := range strings.Split(text, "%")[1:] {
-		if field = strings.TrimLeft(field, ".0123456789"); strings.HasPrefix(field, "o") || strings.HasPrefix(field, "all") {
+		field = strings.TrimLeft(field, ".0123456789")
+		if strings.HasPrefix(field, "o") || strings.HasPrefix(field, "all") {
 			return true
 		}
 	}
@@ -63,16 +65,17 @@ func showsCommand(name string, args []string, env job.Env) bool {
 // showUsersPaths runs the program, and names the users' files where it names our staged ones.
 // Scripts find their own directory that way.
 func showUsersPaths(program slurm.Program, args []string, env job.Env) (job.Status, error) {
-	var pipe [2]int
-	if err := unix.Pipe2(pipe[:], unix.O_CLOEXEC); err != nil {
+	output, err := newPipe()
+	if err != nil {
 		return job.Status{Code: 1}, err
 	}
-	pid, err := program.Start(args, env, []uintptr{0, uintptr(pipe[1]), 2}, false)
-	unix.Close(pipe[1])
+	pid, err := program.Start(args, env, []uintptr{0, uintptr(output.write), 2}, false)
+	unix.Close(output.write)
 	if err != nil {
 		return job.Status{Code: 127}, err
 	}
-	for reader := bufio.NewReader(os.NewFile(uintptr(pipe[0]), program.Name)); ; {
+	reader := bufio.NewReader(os.NewFile(uintptr(output.read), program.Name))
+	for {
 		line, readErr := reader.ReadString('\n')
 		if strings.Contains(line, `\/xbatch`) { // JSON, which needs no such escape
 			line = strings.ReplaceAll(line, `\/`, "/")

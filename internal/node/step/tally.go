@@ -2,6 +2,7 @@ package step
 
 import (
 	"bytes"
+	"cmp"
 
 	"xbatch/internal/node/wire"
 )
@@ -17,31 +18,36 @@ const (
 	fromSlurm destination = -1
 )
 
+var destinations = map[wire.Kind]destination{wire.Stdout: toStdout, wire.Stderr: toStderr, wire.Late: toLog}
+
 // tally reads the frames of a daemon step.
 type tally struct {
-	token     string
-	tasks     int
-	reported  map[int]bool // by rank
+	token string
+	tasks int
+	// guarded has the ranks whose launch is over, and says whether each has a guard.
+	guarded   map[int]bool
 	midLine   map[int]bool
 	heard     bool
 	unguarded bool
 	failure   int // the status of the first launcher that failed
 }
 
+// take counts a line of srun's stderr, and returns what it carries and where that belongs.
 func (t *tally) take(line string) (destination, []byte) {
 	f, label, ok := wire.ParseFrame(t.token, line)
 	if !ok {
 		return fromSlurm, []byte(line)
 	}
 	if !t.heard {
-		t.heard, t.reported, t.midLine = true, map[int]bool{}, map[int]bool{}
+		t.heard = true
+		t.guarded = map[int]bool{}
+		t.midLine = map[int]bool{}
 	}
 	t.tasks = max(t.tasks, f.Tasks)
 	if f.Kind == wire.Done || f.Kind == wire.Unguarded {
-		t.reported[f.Rank], t.unguarded = f.Kind == wire.Done, t.unguarded || f.Kind == wire.Unguarded
-		if t.failure == 0 {
-			t.failure = f.Status
-		}
+		t.guarded[f.Rank] = f.Kind == wire.Done
+		t.unguarded = t.unguarded || f.Kind == wire.Unguarded
+		t.failure = cmp.Or(t.failure, f.Status)
 		return toStderr, nil
 	}
 	text := f.Data
@@ -49,16 +55,16 @@ func (t *tally) take(line string) (destination, []byte) {
 		text = append([]byte(label), text...)
 	}
 	t.midLine[f.Rank] = !bytes.HasSuffix(text, []byte("\n"))
-	return map[wire.Kind]destination{wire.Stdout: toStdout, wire.Stderr: toStderr, wire.Late: toLog}[f.Kind], text
+	return destinations[f.Kind], text
 }
 
 // launched reports whether every task has started its daemons. If no task has a guard, the step
 // is an ordinary one, and over when srun is.
 func (t *tally) launched() bool {
-	if !t.heard || t.failure != 0 || len(t.reported) < t.tasks {
+	if !t.heard || t.failure != 0 || len(t.guarded) < t.tasks {
 		return false
 	}
-	for _, guarded := range t.reported {
+	for _, guarded := range t.guarded {
 		if guarded {
 			return true
 		}
