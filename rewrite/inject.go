@@ -48,7 +48,8 @@ func Inject(r Request, p plan.Plan, defaults options.Flags) (options.Flags, plan
 		add("requeue", "")
 	}
 	if p.Acts() && !given.Covers("open-mode") && !p.Site.AppendsLogs {
-		p.Job.OutputLog, p.Job.ErrorLog = kindOf(given.Value("output"), given), kindOf(cmp.Or(given.Value("error"), given.Value("output")), given)
+		p.Job.OutputLog = kindOf(given.Value("output"), given)
+		p.Job.ErrorLog = kindOf(cmp.Or(given.Value("error"), given.Value("output")), given)
 		// A node that fails leaves no time to keep a log, so the guard must find it at the next start.
 		areItsOwn := p.Job.OutputLog == plan.OwnLog && p.Job.ErrorLog == plan.OwnLog && !p.Site.FiltersOptions
 		if p.Returns() && !p.Job.NoRequeue || areItsOwn {

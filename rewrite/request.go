@@ -22,7 +22,8 @@ type Request struct {
 	wrapped bool
 }
 
-var errLongHeader = fmt.Errorf("xbatch reads %d lines of comments at most before the first command: move the rest down", options.MaxHeader)
+var errLongHeader = fmt.Errorf(
+	"xbatch reads %d lines of comments at most before the first command: move the rest down", options.MaxHeader)
 
 // Wrap returns the script that sbatch makes of --wrap.
 func Wrap(command string) []byte {
@@ -42,7 +43,8 @@ func Read(scanner options.Scanner, line options.Line, script []byte, env options
 			return r, &options.DirectiveError{Line: len(r.Header), Err: errLongHeader}
 		}
 		var err error
-		if directives, err = scanner.Directives(r.Header); err != nil {
+		directives, err = scanner.Directives(r.Header)
+		if err != nil {
 			return r, err
 		}
 	}

@@ -17,7 +17,8 @@ import (
 )
 
 var pieces = []string{
-	"\n", "\n", " ", "#", "#SBATCH -n2\n", "#PBS -N a\n", "'", `"`, `\`, "$(touch x)", "`", "\xff", "\r", "é", "\t", "word", ":", "-", "--",
+	"\n", "\n", " ", "#", "#SBATCH -n2\n", "#PBS -N a\n", "'", `"`, `\`, "$(touch x)", "`",
+	"\xff", "\r", "é", "\t", "word", ":", "-", "--",
 	lastLine, "\n" + lastLine, planPrefix + "guard=off\n", opening, "EOF\n",
 }
 
@@ -46,7 +47,8 @@ func generate(args []string, script string, p plan.Plan) (options.Line, plan.Pla
 func TestAnyScriptAndArgumentsSurvive(t *testing.T) {
 	r, accepted := rand.New(rand.NewPCG(1, 2)), 0
 	for range 5000 {
-		script, args := "#!/bin/sh "+random(r, 30), []string{"-J", "x" + random(r, 4), "job.sh", random(r, 4), random(r, 4)}
+		script := "#!/bin/sh " + random(r, 30)
+		args := []string{"-J", "x" + random(r, 4), "job.sh", random(r, 4), random(r, 4)}
 		p := plan.Plan{Settings: settings.Default(), Install: plan.Install{GuardDir: random(r, 4)}}
 		p.CheckpointCommand = random(r, 6)
 		line, p, generated := generate(args, script, p)
@@ -58,10 +60,12 @@ func TestAnyScriptAndArgumentsSurvive(t *testing.T) {
 		if err != nil || string(gotScript) != script || !reflect.DeepEqual(gotPlan, p) {
 			t.Fatalf("%q with %+v came back as %q with %+v, %v", script, p, gotScript, gotPlan, err)
 		}
-		if got := Args(line, "job.sh"); !slices.Equal(got, args) {
+		got := Args(line, "job.sh")
+		if !slices.Equal(got, args) {
 			t.Fatalf("%q became %q", args, got)
 		}
-		if _, _, again := generate(args, script, p); !bytes.Equal(again, generated) || !IsGenerated(generated) || check(generated) != nil {
+		_, _, again := generate(args, script, p)
+		if !bytes.Equal(again, generated) || !IsGenerated(generated) || check(generated) != nil {
 			t.Fatalf("%q gives %q", script, generated)
 		}
 	}
@@ -74,12 +78,14 @@ func TestAnyScriptAndArgumentsSurvive(t *testing.T) {
 func TestLauncherWithoutGuard(t *testing.T) {
 	r, dir := rand.New(rand.NewPCG(3, 4)), t.TempDir()
 	interpreter := filepath.Join(dir, "show")
-	if err := os.WriteFile(interpreter, []byte("#!/bin/sh\ncat \"$1\"; rm -r \"${1%/*}\"; shift; printf '<%s>' \"$@\"\n"), 0o700); err != nil {
+	const show = "#!/bin/sh\ncat \"$1\"; rm -r \"${1%/*}\"; shift; printf '<%s>' \"$@\"\n"
+	if err := os.WriteFile(interpreter, []byte(show), 0o700); err != nil {
 		t.Fatal(err)
 	}
 	for range 60 {
 		script, argument := "#!"+interpreter+"\n"+random(r, 30), random(r, 6)
-		_, _, generated := generate([]string{"job.sh"}, script, plan.Plan{Settings: settings.Default(), Install: plan.Install{GuardDir: "/missing/" + random(r, 4)}})
+		p := plan.Plan{Settings: settings.Default(), Install: plan.Install{GuardDir: "/missing/" + random(r, 4)}}
+		_, _, generated := generate([]string{"job.sh"}, script, p)
 		if generated == nil {
 			continue
 		}
@@ -88,7 +94,8 @@ func TestLauncherWithoutGuard(t *testing.T) {
 		}
 		cmd := exec.Command("bash", "-p", "generated", argument, "")
 		cmd.Dir = dir
-		if out, err := cmd.Output(); err != nil || string(out) != script+"<"+argument+"><>" {
+		out, err := cmd.Output()
+		if err != nil || string(out) != script+"<"+argument+"><>" {
 			t.Fatalf("%q with %q gave %q, %v", script, argument, out, err)
 		}
 	}
@@ -104,8 +111,13 @@ func TestTheFirstReleasesScriptIsKnownAsGenerated(t *testing.T) {
 
 func TestAVariableMayNameAContainer(t *testing.T) {
 	for variable, want := range map[string]bool{
-		"PYXIS_CONTAINER_IMAGE=ubuntu": true, "SLURM_SPANK__SLURM_SPANK_OPTION_pyxis_container_image=ubuntu": true, "_SLURM_SPANK_OPTION_shifter_image=ubuntu": true,
-		"PYXIS_CONTAINER_IMAGE=": false, "MY_IMAGE=cat.png": false, "SLURM_SPANK_X11=all": false,
+		"PYXIS_CONTAINER_IMAGE=ubuntu":                                 true,
+		"SLURM_SPANK__SLURM_SPANK_OPTION_pyxis_container_image=ubuntu": true,
+		"_SLURM_SPANK_OPTION_shifter_image=ubuntu":                     true,
+
+		"PYXIS_CONTAINER_IMAGE=": false,
+		"MY_IMAGE=cat.png":       false,
+		"SLURM_SPANK_X11=all":    false,
 	} {
 		if NamesContainer([]string{variable}) != want {
 			t.Errorf("%s: want %v", variable, want)

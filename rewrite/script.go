@@ -59,7 +59,8 @@ func launcher(r Request, p plan.Plan) string {
 	}
 	first, later := logsToEmpty(p)
 	logs := "_xb_logs=(" + shell.Join([]string{strings.Join(first, " "), strings.Join(later, " ")}) + ")\n"
-	return locateGuard(p, unset) + logs + "_xb_interpreter=(" + shell.Join(shell.Interpreter(r.Script)) + ")\n" + templates.Batch()
+	interpreter := "_xb_interpreter=(" + shell.Join(shell.Interpreter(r.Script)) + ")\n"
+	return locateGuard(p, unset) + logs + interpreter + templates.Batch()
 }
 
 func locateGuard(p plan.Plan, unset []string) string {

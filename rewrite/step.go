@@ -40,7 +40,8 @@ func (s Step) String() string {
 func Obstacle(line options.Line, env options.Environment) string {
 	for _, flag := range slices.Concat(options.FromEnvironment(options.Srun, env), line.Flags()) {
 		switch flag.Name {
-		case "multi-prog", "bcast", "pty", "interactive", "debugger-test", "test-only", "no-allocate", "async", "external-launcher", "uid":
+		case "multi-prog", "bcast", "pty", "interactive", "debugger-test", "test-only",
+			"no-allocate", "async", "external-launcher", "uid":
 			return "it has --" + flag.Name
 		}
 		if IsContainer(flag) {
@@ -64,20 +65,22 @@ func IsMPILaunch(line options.Line) bool {
 
 // IsContainer reports whether flag puts the job into an image, which lacks the guard.
 func IsContainer(flag options.Flag) bool {
-	return strings.HasPrefix(flag.Name, "container") || slices.Contains([]string{"image", "environment", "singularity-container"}, flag.Name)
+	others := []string{"image", "environment", "singularity-container"}
+	return strings.HasPrefix(flag.Name, "container") || slices.Contains(others, flag.Name)
 }
 
 // NamesContainer reports whether a variable in env does what such a flag would. Slurm reads a
 // plugin's option from a variable named after the plugin, and some plugins have their own.
 func NamesContainer(env []string) bool {
+	ofPlugins := []string{"PYXIS_CONTAINER_IMAGE", "PYXIS_CONTAINER_NAME", "SLURM_SINGULARITY_CONTAINER"}
+	endings := []string{"_IMAGE", "_CONTAINER", "_CONTAINER_NAME", "_ENVIRONMENT"}
 	return slices.ContainsFunc(env, func(entry string) bool {
 		name, value, _ := strings.Cut(strings.ToUpper(strings.TrimPrefix(entry, "_")), "=")
 		if !strings.HasPrefix(name, "SLURM_SPANK_") {
-			return value != "" && slices.Contains([]string{"PYXIS_CONTAINER_IMAGE", "PYXIS_CONTAINER_NAME", "SLURM_SINGULARITY_CONTAINER"}, name)
+			return value != "" && slices.Contains(ofPlugins, name)
 		}
-		return value != "" && slices.ContainsFunc([]string{"_IMAGE", "_CONTAINER", "_CONTAINER_NAME", "_ENVIRONMENT"}, func(end string) bool {
-			return strings.HasSuffix(name, end)
-		})
+		endsName := func(ending string) bool { return strings.HasSuffix(name, ending) }
+		return value != "" && slices.ContainsFunc(endings, endsName)
 	})
 }
 
@@ -102,7 +105,8 @@ func Tasks(line options.Line, p plan.Plan, defaults options.Flags, env options.E
 	if !p.Acts() {
 		defaults = nil
 	}
-	if streams := slices.Concat(defaults, all); p.Step.Token != "" {
+	if p.Step.Token != "" {
+		streams := slices.Concat(defaults, all)
 		p.Step.Output, p.Step.Error = streams.Value("output"), streams.Value("error")
 		// Slurm 26.05 sends stderr, and so the frames, to a file that is named for each task or node.
 		p.Step.OpensOutput = options.PatternUses(p.Step.Output, "tnN")
@@ -120,7 +124,7 @@ func Tasks(line options.Line, p plan.Plan, defaults options.Flags, env options.E
 		} else {
 			step.Args = slices.Concat(step.Args, added.Words(), line.Args[c.Start:c.Operand])
 		}
-		step.Args = append(step.Args, withoutPreload(slices.Concat(fromEnv, added, c.Flags), p)...)
+		step.Args = append(step.Args, withoutPreload(slices.Concat(fromEnv, added, c.Flags))...)
 		if len(command) > 0 {
 			step.Args = slices.Concat(step.Args, []string{templates.Bash, "-p", "-c", taskCode, "xbatch"}, command)
 		}
@@ -136,7 +140,7 @@ func Tasks(line options.Line, p plan.Plan, defaults options.Flags, env options.E
 
 // withoutPreload returns an --export that takes the place of one with LD_PRELOAD. That library is meant for
 // the program, and may need its symbols, so the guard gives the variable its name back.
-func withoutPreload(given options.Flags, p plan.Plan) []string {
+func withoutPreload(given options.Flags) []string {
 	const name = ",LD_PRELOAD="
 	list := "," + given.Value("export")
 	if !strings.Contains(list, name) {
@@ -191,5 +195,8 @@ func daemonFlags(given options.Flags, step plan.Step) []string {
 // start on a node, the task prints token and the node's name.
 func Visitor(p plan.Plan, token string) Step {
 	launcher := locateGuard(p, nil) + templates.Assign("token", token) + templates.Visit()
-	return Step{Args: []string{templates.Bash, "-p", "-c", taskCode, "xbatch", "true"}, Env: []string{plan.LauncherVariable + "=" + launcher}}
+	return Step{
+		Args: []string{templates.Bash, "-p", "-c", taskCode, "xbatch", "true"},
+		Env:  []string{plan.LauncherVariable + "=" + launcher},
+	}
 }

@@ -56,7 +56,8 @@ func Assign(name, value string) string { return "_xb_" + name + "=" + shell.Quot
 func code(text string) string {
 	var out strings.Builder
 	for line := range strings.Lines(text) {
-		if trimmed := strings.TrimSpace(line); trimmed != "" && trimmed[0] != '#' {
+		trimmed := strings.TrimSpace(line)
+		if trimmed != "" && trimmed[0] != '#' {
 			out.WriteString(line)
 		}
 	}

@@ -17,7 +17,7 @@ import (
 )
 
 type checkCmd struct {
-	Files []string `arg:"" optional:"" help:"Job scripts, policy files (*.toml) or directories of either. Without any, the policy in effect."`
+	Files []string `arg:"" optional:"" help:"Job scripts, *.toml policies or directories. Default: your policy."`
 }
 
 func (c checkCmd) Run(env job.Env) error {
@@ -30,7 +30,8 @@ func (c checkCmd) Run(env job.Env) error {
 		}
 	}
 	for _, path := range c.Files {
-		switch info, err := os.Stat(path); {
+		info, err := os.Stat(path)
+		switch {
 		case err == nil && info.IsDir():
 			faults = append(faults, checkDirectory(path, env))
 		case strings.Contains(strings.ToLower(filepath.Base(path)), ".toml"):
@@ -51,7 +52,8 @@ func (c checkCmd) Run(env job.Env) error {
 
 func checkDirectory(dir string, env job.Env) error {
 	scripts, err := check.FindScripts(dir)
-	if policies, _ := policy.List(dir); err == nil && len(scripts)+len(policies) == 0 { // checkPolicy reports the error
+	policies, _ := policy.List(dir) // checkPolicy reports the error
+	if err == nil && len(scripts)+len(policies) == 0 {
 		say.Note(dir + " holds no job script or policy file")
 	}
 	faults := []error{err, checkPolicy(dir)}
@@ -86,7 +88,8 @@ func checkScript(path string, env job.Env) error {
 		faults = append(faults, fmt.Errorf("%s:%d:1: %w", path, refused.Line, refused.Err))
 	}
 	set, err := settings.ParseDirectives(path, request.Header)
-	if faults = append(faults, err); err == nil {
+	faults = append(faults, err)
+	if err == nil {
 		// The policy may supply what a directive needs. Its own faults are not this script's.
 		d, err := cli.DecideBatch(path, request, nil, env)
 		if err != nil && len(set) > 0 {

@@ -45,7 +45,8 @@ func (c doctorCmd) Run(env job.Env) error {
 	report(doctor.Examine(config, partitions)...)
 	report(examinePolicy(env, partitions))
 	// A fault in the policy has been reported above.
-	if d, _ := cli.Decide(cli.Submitter(env), cli.Layers{}, env); d.ReportTo != "" && d.ReportTo != settings.Syslog {
+	d, _ := cli.Decide(cli.Submitter(env), cli.Layers{}, env)
+	if d.ReportTo != "" && d.ReportTo != settings.Syslog {
 		info, err := os.Stat(d.ReportTo)
 		report(doctor.DropBox(d.ReportTo, info, err))
 	}
@@ -93,7 +94,8 @@ func (c doctorCmd) trial(guardDir string) doctor.Finding {
 	cmd := exec.Command(filepath.Join(filepath.Dir(self), "xbatch"), args...) // the queue may be long
 	cmd.Stdin, cmd.Stderr = strings.NewReader(doctor.TrialScript), os.Stderr
 	err := cmd.Run()
-	if _, ran := errors.AsType[*exec.ExitError](err); err != nil && !ran {
+	_, ran := errors.AsType[*exec.ExitError](err)
+	if err != nil && !ran {
 		return finding("compute nodes", "", err)
 	}
 	return doctor.Trial(cmd.ProcessState.ExitCode(), guardDir)

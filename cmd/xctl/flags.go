@@ -15,7 +15,11 @@ import (
 func settingFlags() kong.Plugins {
 	var fields []reflect.StructField
 	for i, d := range settings.All {
-		field := reflect.StructField{Name: "F" + strconv.Itoa(i), Type: reflect.TypeFor[*string](), Tag: reflect.StructTag(`hidden:"" name:"` + settings.FlagPrefix + d.Name + `"`)}
+		field := reflect.StructField{
+			Name: "F" + strconv.Itoa(i),
+			Type: reflect.TypeFor[*string](),
+			Tag:  reflect.StructTag(`hidden:"" name:"` + settings.FlagPrefix + d.Name + `"`),
+		}
 		if d.IsSwitch() {
 			field.Type = reflect.TypeFor[*bool]()
 		}
@@ -27,9 +31,11 @@ func settingFlags() kong.Plugins {
 // givenSettings reads those flags.
 func givenSettings(flags kong.Plugins) (set []settings.Assignment, err error) {
 	for i, d := range settings.All {
-		if value := reflect.ValueOf(flags[0]).Elem().Field(i); !value.IsNil() {
+		value := reflect.ValueOf(flags[0]).Elem().Field(i)
+		if !value.IsNil() {
 			a := settings.Assignment{Name: d.Name, Value: fmt.Sprint(value.Elem()), Origin: "command line"}
-			set, err = append(set, a), errors.Join(err, a.Check(false))
+			set = append(set, a)
+			err = errors.Join(err, a.Check(false))
 		}
 	}
 	return set, err

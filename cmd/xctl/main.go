@@ -39,8 +39,11 @@ func main() {
 	if rehearse.Invoked() {
 		linux.Exit(rehearse.StandIn())
 	}
-	parser := kong.Must(&commands{Rehearse: rehearseCmd{Plugins: settingFlags()}}, kong.Name("xctl"), kong.Description("The companion of xbatch and xrun."),
-		kong.WithHyphenPrefixedParameters(true)) // as in --flags '-p gpu'
+	parser := kong.Must(&commands{Rehearse: rehearseCmd{Plugins: settingFlags()}},
+		kong.Name("xctl"),
+		kong.Description("The companion of xbatch and xrun."),
+		kong.WithHyphenPrefixedParameters(true), // as in --flags '-p gpu'
+	)
 	args := os.Args[1:]
 	switch {
 	case len(args) == 0:

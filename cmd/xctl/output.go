@@ -23,6 +23,11 @@ func saySkipped(what string) { fmt.Fprintln(os.Stderr, "xctl: skipped", ui.OneLi
 // newBar shows the progress through that many things, on a terminal.
 func newBar(total int, things string) *progressbar.ProgressBar {
 	return progressbar.NewOptions(total,
-		progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetVisibility(ui.OnTerminal()), progressbar.OptionSetDescription(things),
-		progressbar.OptionShowCount(), progressbar.OptionClearOnFinish(), progressbar.OptionThrottle(100*time.Millisecond))
+		progressbar.OptionSetWriter(os.Stderr),
+		progressbar.OptionSetVisibility(ui.OnTerminal()),
+		progressbar.OptionSetDescription(things),
+		progressbar.OptionShowCount(),
+		progressbar.OptionClearOnFinish(),
+		progressbar.OptionThrottle(100*time.Millisecond),
+	)
 }

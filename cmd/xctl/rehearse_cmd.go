@@ -17,9 +17,9 @@ import (
 )
 
 type rehearseCmd struct {
-	After    string   `default:"5s" placeholder:"DURATION" help:"How long each attempt runs before the warning (default 5s)."`
+	After    string   `default:"5s" placeholder:"DURATION" help:"Each attempt's time until the warning (default 5s)."`
 	Attempts int      `default:"2" help:"How many attempts to run at most."`
-	Script   []string `arg:"" passthrough:"partial" help:"The job script, and its arguments. The --x- flags of xbatch go before it."`
+	Script   []string `arg:"" passthrough:"partial" help:"The job script and its arguments, after any --x- flags."`
 	kong.Plugins
 }
 
@@ -49,7 +49,8 @@ func (c rehearseCmd) Run(env job.Env) error {
 		return err
 	}
 	if d.OnTimeout == settings.Stop || d.OnTimeout == settings.Retry {
-		fmt.Println("rehearsal: this script does not ask to save at its time limit; trying it with --on-timeout=requeue")
+		fmt.Println("rehearsal: this script does not ask to save at its time limit; " +
+			"trying it with --on-timeout=requeue")
 		d.OnTimeout = settings.Requeue
 	}
 	d.Guard, d.OnPreempt, d.HealthCommand = settings.On, settings.Stop, ""
@@ -59,7 +60,13 @@ func (c rehearseCmd) Run(env job.Env) error {
 	}
 	_, p := d.Plan(request, install, slurm.ReadSite(env, ""))
 	ok, err := rehearse.Rehearsal{
-		Request: request, Plan: p, Args: words[1:], Env: env, After: max(after, time.Second), Attempts: c.Attempts, Out: os.Stdout,
+		Request:  request,
+		Plan:     p,
+		Args:     words[1:],
+		Env:      env,
+		After:    max(after, time.Second),
+		Attempts: c.Attempts,
+		Out:      os.Stdout,
 	}.Run()
 	if err == nil && !ok {
 		return errFound

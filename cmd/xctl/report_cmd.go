@@ -14,21 +14,21 @@ import (
 )
 
 type reportCmd struct {
-	Paths []string  `arg:"" optional:"" help:"A drop box, or files of lines from syslog. Without any, your own records."`
-	Since string    `placeholder:"WHEN" help:"Count only what has happened since a date such as 2026-11-01, or in a span such as 30d."`
-	By    report.By `enum:"cause,user,account,partition,node" default:"cause" help:"What to group by: cause, user, account, partition or node."`
+	Paths []string `arg:"" optional:"" help:"A drop box, or files of lines from syslog. Without any, your own records."`
+
+	Since string    `placeholder:"WHEN" help:"Count only from a date such as 2026-11-01, or in a span such as 30d."`
+	By    report.By `enum:"cause,user,account,partition,node" default:"cause" help:"Group by one of ${enum}."`
 	JSON  bool      `xor:"form" help:"Print a JSON object."`
 	HTML  bool      `xor:"form" help:"Print a page with charts, which loads nothing from outside."`
 }
 
 func (c reportCmd) Run(env job.Env) error {
-	since, err := time.ParseInLocation(time.DateOnly, c.Since, time.Local)
-	if span, spanErr := settings.ParseDuration(c.Since); spanErr == nil {
-		since = time.Now().Add(-span).Truncate(time.Second)
-	} else if err != nil && c.Since != "" {
-		return fmt.Errorf("--since: %q is neither a date nor a span: write it like 2026-11-01 or 30d", c.Since)
+	since, err := parseSince(c.Since)
+	if err != nil {
+		return err
 	}
-	if own := install.State.Dir(env.Get); len(c.Paths) == 0 {
+	if len(c.Paths) == 0 {
+		own := install.State.Dir(env.Get)
 		if _, err := os.Stat(own); !errors.Is(err, fs.ErrNotExist) { // healthy jobs make none
 			c.Paths = []string{own}
 		}
@@ -50,4 +50,16 @@ func (c reportCmd) Run(env job.Env) error {
 		return r.WriteHTML(os.Stdout)
 	}
 	return r.WriteText(os.Stdout)
+}
+
+// parseSince gives the zero time for "".
+func parseSince(text string) (time.Time, error) {
+	if span, err := settings.ParseDuration(text); err == nil {
+		return time.Now().Add(-span).Truncate(time.Second), nil
+	}
+	date, err := time.ParseInLocation(time.DateOnly, text, time.Local)
+	if err != nil && text != "" {
+		return date, fmt.Errorf("--since: %q is neither a date nor a span: write it like 2026-11-01 or 30d", text)
+	}
+	return date, nil
 }

@@ -17,7 +17,8 @@ import (
 // cannot be read.
 func readScript(path string, env job.Env) (rewrite.Request, error) {
 	scanner := options.Offline(options.Sbatch)
-	if sbatch, err := slurm.Find("sbatch", env); err == nil && slurm.IsConfigured(env) {
+	sbatch, err := slurm.Find("sbatch", env)
+	if err == nil && slurm.IsConfigured(env) {
 		scanner = sbatch.Scanner(options.Sbatch, env)
 	}
 	operand := path

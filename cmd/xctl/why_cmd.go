@@ -17,17 +17,23 @@ import (
 
 type whyCmd struct {
 	Jobs    []string `arg:"" optional:"" help:"Ids of jobs, or ARRAY_TASK. Without any, your latest job."`
-	Reports string   `placeholder:"DIR" help:"The drop box, for another user's job. The default is the policy's report-to."`
+	Reports string   `placeholder:"DIR" help:"The drop box, for another user's job (default: the policy's report-to)."`
 	JSON    bool     `help:"Print a JSON array, with an object for each job or task."`
 }
 
 func (c whyCmd) Run(env job.Env) error {
-	sources := why.Sources{Client: newClient(env), User: env.Get("USER"), RecordDir: install.State.Dir(env.Get), DropBox: c.Reports}
+	sources := why.Sources{
+		Client:    newClient(env),
+		User:      env.Get("USER"),
+		RecordDir: install.State.Dir(env.Get),
+		DropBox:   c.Reports,
+	}
 	if _, err := os.ReadDir(c.Reports); c.Reports != "" && err != nil {
 		return fmt.Errorf("--reports: %w", err)
 	}
 	// A fault in the policy is for xctl check to report.
-	if d, _ := cli.Decide(policy.Request{}, cli.Layers{}, env); c.Reports == "" && d.ReportTo != settings.Syslog {
+	d, _ := cli.Decide(policy.Request{}, cli.Layers{}, env)
+	if c.Reports == "" && d.ReportTo != settings.Syslog {
 		sources.DropBox = d.ReportTo
 	}
 	if len(c.Jobs) == 0 {
@@ -48,8 +54,10 @@ func (c whyCmd) Run(env job.Env) error {
 		}
 		sayDamage(store.Find(sources.RecordDir, id))
 		reports, err := sources.Gather(id)
-		if faults = append(faults, err); err == nil {
-			all, texts = append(all, reports...), append(texts, why.Text(id, reports))
+		faults = append(faults, err)
+		if err == nil {
+			all = append(all, reports...)
+			texts = append(texts, why.Text(id, reports))
 		}
 	}
 	if c.JSON && all != nil {

@@ -150,7 +150,8 @@ func FromLines(lines []string) (Plan, error) {
 		if i < 0 {
 			continue
 		}
-		if unquoted, err := strconv.Unquote(value); err == nil && value[0] == '"' {
+		unquoted, err := strconv.Unquote(value)
+		if err == nil && value[0] == '"' {
 			value = unquoted
 		}
 		if err := fields[i].value.Set(value); err != nil {

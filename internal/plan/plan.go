@@ -128,7 +128,8 @@ func (i Install) Shims() string { return i.GuardDir + "/bin" }
 // RecordName is ID or ARRAY_TASK, for the job at address that has env.
 func (p Plan) RecordName(address string, env job.Env) string {
 	// A job also inherits these variables from the array that submitted it.
-	if task := env.Get("SLURM_ARRAY_TASK_ID"); p.Job.Array && task != "" {
+	task := env.Get("SLURM_ARRAY_TASK_ID")
+	if p.Job.Array && task != "" {
 		return env.Get("SLURM_ARRAY_JOB_ID") + "_" + task
 	}
 	return address

@@ -28,7 +28,9 @@ type Script struct {
 // Tests reports whether the script tests the status of a command, which is given as bash prints it.
 func (s Script) Tests(command string, line int) bool {
 	key, tested := CommandKey(command), strings.Fields(s.Tested)
-	return slices.Contains(tested, key) || slices.Contains(tested, AtLine(key, line)) || slices.Contains(tested, AtLine("", line))
+	return slices.Contains(tested, key) ||
+		slices.Contains(tested, AtLine(key, line)) ||
+		slices.Contains(tested, AtLine("", line))
 }
 
 // AtLine ties a CommandKey to a line of the script. An empty key stands for any command there.
@@ -57,7 +59,8 @@ func CommandKey(command string) string {
 func firstWords(command string) string {
 	var kept []byte
 	for i := 0; i < len(command); i++ {
-		switch c := command[i]; c {
+		c := command[i]
+		switch c {
 		case '\\':
 			i++
 		case '<', '>':
@@ -73,7 +76,8 @@ func firstWords(command string) string {
 
 // withoutDescriptor takes the 2 of 2>file off the words before it.
 func withoutDescriptor(words string) string {
-	if rest := strings.TrimRight(words, "0123456789"); strings.HasSuffix(rest, " ") {
+	rest := strings.TrimRight(words, "0123456789")
+	if strings.HasSuffix(rest, " ") {
 		return rest
 	}
 	return words

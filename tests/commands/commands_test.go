@@ -20,8 +20,7 @@ func TestCommands(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	cmds := map[string]func(*testscript.TestScript, bool, []string){"sh": strict.Sh}
-	testscript.Run(t, testscript.Params{Dir: ".", RequireExplicitExec: true, Cmds: cmds, Setup: func(env *testscript.Env) error {
+	setup := func(env *testscript.Env) error {
 		env.Setenv("PATH", prefix+"/bin:"+top+"/examples:"+top+"/tests/cluster/programs:/usr/bin:/bin")
 		env.Setenv("HOME", env.WorkDir)
 		env.Setenv("PREFIX", prefix)
@@ -30,5 +29,7 @@ func TestCommands(t *testing.T) {
 		env.Setenv("XBATCH_SBATCH", "/bin/false")
 		env.Setenv("XBATCH_SRUN", "/bin/false")
 		return nil
-	}})
+	}
+	cmds := map[string]func(*testscript.TestScript, bool, []string){"sh": strict.Sh}
+	testscript.Run(t, testscript.Params{Dir: ".", RequireExplicitExec: true, Cmds: cmds, Setup: setup})
 }

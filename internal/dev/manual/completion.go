@@ -12,7 +12,8 @@ import (
 
 const (
 	ctlWords = "why status checkpoint check rehearse review report doctor version"
-	ctlFlags = "--after= --all --attempts= --by= --flags= --golden= --group= --help --html --json --policy= --reports= --requeue --run --since= --stop --update --user= --wait="
+	ctlFlags = "--after= --all --attempts= --by= --flags= --golden= --group= --help --html --json " +
+		"--policy= --reports= --requeue --run --since= --stop --update --user= --wait="
 )
 
 // flags lists Slurm's long options and ours, with "=" after those that need a value.
@@ -30,7 +31,8 @@ func flags(command options.Command) string {
 func choices(format string) string {
 	var out strings.Builder
 	for _, d := range settings.All {
-		if syntax := d.Syntax(); syntax == strings.ToLower(syntax) {
+		syntax := d.Syntax()
+		if syntax == strings.ToLower(syntax) {
 			fmt.Fprintf(&out, format, d.Name, strings.ReplaceAll(syntax, "|", " "))
 		}
 	}
@@ -67,7 +69,8 @@ func zshCompletion() string {
 
 local -a flags
 case $service:$PREFIX in
-` + choices("*:--x-%s=*) compset -P '*='; compadd %s ;;\n") + `*:--partition=*) compset -P '*='; compadd $(sinfo -h -o %R 2>/dev/null) ;;
+` + choices("*:--x-%s=*) compset -P '*='; compadd %s ;;\n") +
+		`*:--partition=*) compset -P '*='; compadd $(sinfo -h -o %R 2>/dev/null) ;;
 *:--*=*) compset -P '*='; _files ;;
 xbatch:-*) flags=(` + flags(options.Sbatch) + `) ;;
 xrun:-*) flags=(` + flags(options.Srun) + `) ;;

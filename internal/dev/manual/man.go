@@ -22,10 +22,12 @@ type item struct{ Term, Text string }
 // manPage renders one of the pages. policyPage is the text of docs/policy.md.
 func manPage(name, policyPage string) (string, error) {
 	functions := template.FuncMap{
-		"options": flagItems, "values": func() []item { return values }, "variables": func() []item { return variables },
-		"code":   func(text string) string { return strings.ReplaceAll(text, "´", "`") },
-		"plain":  strings.NewReplacer("*", `\*`, "_", `\_`).Replace,
-		"policy": func() string { return forTerminal(policyPage) },
+		"options":   flagItems,
+		"values":    func() []item { return values },
+		"variables": func() []item { return variables },
+		"code":      func(text string) string { return strings.ReplaceAll(text, "´", "`") },
+		"plain":     strings.NewReplacer("*", `\*`, "_", `\_`).Replace,
+		"policy":    func() string { return forTerminal(policyPage) },
 	}
 	var markdown bytes.Buffer
 	all, err := template.New("").Funcs(functions).ParseFS(pages, "pages/*.md")

@@ -21,7 +21,8 @@ func Files(policyPage string) (files map[string]string, err error) {
 		"share/zsh/site-functions/_xbatch":         zshCompletion(),
 	}
 	for name, section := range map[string]string{"xbatch": "1", "xrun": "1", "xctl": "1", "xbatch-policy": "5"} {
-		if files["share/man/man"+section+"/"+name+"."+section], err = manPage(name, policyPage); err != nil {
+		files["share/man/man"+section+"/"+name+"."+section], err = manPage(name, policyPage)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -66,9 +67,11 @@ takes ´--x-´ flags of its own. ´--x-explain´ prints every value with its ori
 		if d.StepOnly {
 			help += " Only for xrun and a job's srun."
 		}
-		fmt.Fprintf(&out, "| ´%s´ | ´%s´ | %s | %s |\n", d.Name, strings.ReplaceAll(d.Syntax(), "|", "´, ´"), defaultOf(d), help)
+		syntax := strings.ReplaceAll(d.Syntax(), "|", "´, ´")
+		fmt.Fprintf(&out, "| ´%s´ | ´%s´ | %s | %s |\n", d.Name, syntax, defaultOf(d), help)
 	}
-	out.WriteString("\n## Values\n\nLetter case does not matter, except in patterns and commands.\n\n| Kind | Spelling |\n|---|---|\n")
+	out.WriteString("\n## Values\n\nLetter case does not matter, except in patterns and commands.\n")
+	out.WriteString("\n| Kind | Spelling |\n|---|---|\n")
 	for _, row := range values {
 		fmt.Fprintf(&out, "| ´%s´ | %s |\n", row.Term, row.Text)
 	}
@@ -81,10 +84,13 @@ takes ´--x-´ flags of its own. ´--x-explain´ prints every value with its ori
 }
 
 var values = []item{
-	{"DURATION", "´90s´, ´1h30m´, ´2d´, ´01:30:00´ or ´2-00:00:00´. A bare number is refused, since Slurm would read minutes and most people seconds."},
+	{"DURATION", "´90s´, ´1h30m´, ´2d´, ´01:30:00´ or ´2-00:00:00´. " +
+		"A bare number is refused, since Slurm would read minutes and most people seconds."},
 	{"SIZE", "´800M´ or ´64G´. A bare number is megabytes, as for ´--mem´."},
 	{"SIGNAL", "´USR1´, ´sigusr1´ or ´10´."},
-	{"PATTERN", "A shell glob, in which ´*´ also matches a slash. Separate several with commas, and write ´\\,´ for a comma itself. The item ´...´ stands for the list so far."},
+	{"PATTERN", "A shell glob, in which ´*´ also matches a slash. " +
+		"Separate several with commas, and write ´\\,´ for a comma itself. " +
+		"The item ´...´ stands for the list so far."},
 }
 
 var variables = []item{
@@ -93,5 +99,6 @@ var variables = []item{
 	{"XBATCH_SBATCH", "The real sbatch, if it is not the next one on PATH."},
 	{"XBATCH_SRUN", "The real srun, likewise."},
 	{"XBATCH_ATTEMPT", "In a guarded job: the number of this attempt, from 1."},
-	{"XBATCH_LAST_CAUSE", "In a restarted job: why the last attempt ended. One of ´timeout´, ´preempt´, ´oom´, ´requested´, ´launch´, ´stall´, ´failure´, ´health´, ´manual´, ´requeue´ and ´unknown´."},
+	{"XBATCH_LAST_CAUSE", "In a restarted job: why the last attempt ended. One of ´timeout´, ´preempt´, ´oom´, " +
+		"´requested´, ´launch´, ´stall´, ´failure´, ´health´, ´manual´, ´requeue´ and ´unknown´."},
 }

@@ -26,7 +26,8 @@ func TestFilesAreCurrent(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		if got, _ := os.ReadFile(path); string(got) != want {
+		got, _ := os.ReadFile(path)
+		if string(got) != want {
 			t.Errorf("%s is stale: run make manual", name)
 		}
 	}

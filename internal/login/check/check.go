@@ -88,13 +88,18 @@ func (l *linter) checkEncoding() bool {
 	case !bytes.HasPrefix(script, []byte("#!")):
 		at(0, "the script must start with an interpreter, such as #!/bin/bash")
 	}
-	if i := bytes.IndexByte(script, 0); i >= 0 {
-		at(i, "Slurm refuses a script with a NUL character: remove it")
+	nul := bytes.IndexByte(script, 0)
+	if nul >= 0 {
+		at(nul, "Slurm refuses a script with a NUL character: remove it")
 	}
-	if i := bytes.Index(script, []byte("\r\n")); i >= 0 {
-		at(i, "Slurm refuses Windows line ends (CRLF): convert the script with dos2unix")
-	} else if first, _, _ := bytes.Cut(script, []byte("\n")); bytes.Contains(first, []byte("\r")) {
-		at(bytes.IndexByte(first, '\r'), "the lines end in a carriage return alone: convert the script with mac2unix")
+	crlf := bytes.Index(script, []byte("\r\n"))
+	firstLine, _, _ := bytes.Cut(script, []byte("\n"))
+	switch {
+	case crlf >= 0:
+		at(crlf, "Slurm refuses Windows line ends (CRLF): convert the script with dos2unix")
+	case bytes.Contains(firstLine, []byte("\r")):
+		at(bytes.IndexByte(firstLine, '\r'),
+			"the lines end in a carriage return alone: convert the script with mac2unix")
 	}
 	return len(l.findings) == 0
 }
@@ -103,8 +108,10 @@ func (l *linter) checkDirective(number int, line string) {
 	text, isSlurms := options.DirectiveText(line)
 	if !isSlurms {
 		var isOurs bool
-		if text, isOurs = strings.CutPrefix(line, "#XBATCH"); !isOurs {
-			if word := lookAlike(line); word != "" {
+		text, isOurs = strings.CutPrefix(line, "#XBATCH")
+		if !isOurs {
+			word := lookAlike(line)
+			if word != "" {
 				l.add(number, 1, "this line is ignored: write "+word+" in capitals, at the very start of the line")
 			}
 			return
@@ -116,20 +123,25 @@ func (l *linter) checkDirective(number int, line string) {
 	}
 	for _, word := range words {
 		name, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(word, "--"), settings.FlagPrefix), "=")
-		if _, ours := settings.Find(name); ours && isSlurms && strings.HasPrefix(word, "--") {
+		_, ours := settings.Find(name)
+		if ours && isSlurms && strings.HasPrefix(word, "--") {
 			flag(word, "this is a setting of xbatch, which sbatch refuses: put it on a #XBATCH line")
 		}
-		if dashes := strings.TrimLeft(word, "-"); strings.IndexAny(dashes, "–—‐‑−") == 0 {
+		dashes := strings.TrimLeft(word, "-")
+		if strings.IndexAny(dashes, "–—‐‑−") == 0 {
 			flag(dashes, "this is a long dash: write options with plain ones, as in --time")
 		}
-		if i := strings.IndexAny(word, "“”‘’"); i >= 0 {
+		i := strings.IndexAny(word, "“”‘’")
+		if i >= 0 {
 			flag(string([]rune(word[i:])[0]), `this is a curly quote, which groups nothing: write " or '`)
 		}
 		if strings.Contains(word, "\u00a0") {
 			flag("\u00a0", "this is a no-break space: write a plain one")
 		}
-		if name := variableIn(word); name != "" && isSlurms {
-			flag(name, "Slurm expands nothing in a directive, so "+name+" stays as it is: give the option on the command line, or use a pattern such as %u or %j")
+		variable := variableIn(word)
+		if variable != "" && isSlurms {
+			flag(variable, "Slurm expands nothing in a directive, so "+variable+" stays as it is: "+
+				"give the option on the command line, or use a pattern such as %u or %j")
 		}
 	}
 }
@@ -152,7 +164,8 @@ func variableIn(word string) string {
 		return "~"
 	}
 	_, rest, found := strings.Cut(word, "$")
-	name := rest[:len(rest)-len(strings.TrimLeft(rest, "{}_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"))]
+	const inName = "{}_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+	name := strings.TrimSuffix(rest, strings.TrimLeft(rest, inName))
 	if !found || name == "" && !strings.HasPrefix(rest, "(") {
 		return ""
 	}
@@ -177,14 +190,16 @@ func (l *linter) checkLogDirectories() {
 		}
 		if options.PatternUses(dir, "jJA") && dir != reported {
 			reported = dir
-			l.add(l.lineOf(name), 1, "this directory is named after the job, so it cannot exist yet, and before Slurm 23.02 the job then fails without a word: put the pattern in the file's name")
+			l.add(l.lineOf(name), 1, "this directory is named after the job, so it cannot exist yet, "+
+				"and before Slurm 23.02 the job then fails without a word: put the pattern in the file's name")
 		}
 		if name == "" || dir == reported || strings.ContainsAny(dir, "%$~") {
 			continue
 		}
 		if _, err := os.Stat(dir); os.IsNotExist(err) {
 			reported = dir
-			l.add(l.lineOf(name), 1, "the log's directory does not exist, and before Slurm 23.02 the job then fails without a word: mkdir -p "+shell.Quote(dir))
+			l.add(l.lineOf(name), 1, "the log's directory does not exist, "+
+				"and before Slurm 23.02 the job then fails without a word: mkdir -p "+shell.Quote(dir))
 		}
 	}
 }
@@ -193,8 +208,10 @@ func (l *linter) checkMemory() {
 	const tooLittle = 100 // for almost any program, so gigabytes were meant
 	for _, name := range []string{"mem", "mem-per-cpu", "mem-per-gpu"} {
 		value := l.request.Given.Value(name)
-		if size, err := strconv.Atoi(value); err == nil && size > 0 && size < tooLittle {
-			l.add(l.lineOf("--"+name), 1, fmt.Sprintf("--%s=%d asks for megabytes: write %[2]dG, or %[2]dM if that is meant", name, size))
+		size, err := strconv.Atoi(value)
+		if err == nil && size > 0 && size < tooLittle {
+			const format = "--%s=%d asks for megabytes: write %[2]dG, or %[2]dM if that is meant"
+			l.add(l.lineOf("--"+name), 1, fmt.Sprintf(format, name, size))
 		}
 	}
 }
@@ -208,13 +225,18 @@ func (l *linter) checkSignal() {
 	}
 	name = settings.SignalName(sig)
 	trapped, calls := shell.Traps(string(l.request.Script), sig), commands(l.program)
+	startsSteps := bytes.Contains(l.request.Script, []byte("srun")) ||
+		calls["xrun"] || calls["mpirun"] || calls["mpiexec"]
 	switch {
 	case calls["source"] || calls["."]: // the rest is in a file that we do not see
 	case toScript && !trapped && !calls["exec"]:
-		l.add(l.lineOf(value), 1, "the script has no trap for "+name+", so nothing catches this signal: add one, or use #XBATCH --on-timeout=checkpoint instead")
+		l.add(l.lineOf(value), 1, "the script has no trap for "+name+", so nothing catches this signal: "+
+			"add one, or use #XBATCH --on-timeout=checkpoint instead")
 	case !toScript && trapped:
-		l.add(l.lineOf(value), 1, "without B: this signal goes to steps, and the script's trap never runs: write --signal=B:"+strings.TrimPrefix(value, "R:"))
-	case !toScript && !bytes.Contains(l.request.Script, []byte("srun")) && !calls["xrun"] && !calls["mpirun"] && !calls["mpiexec"]:
-		l.add(l.lineOf(value), 1, "this signal goes to steps, and the script starts none: run the program with srun, or use #XBATCH --on-timeout=checkpoint instead")
+		l.add(l.lineOf(value), 1, "without B: this signal goes to steps, and the script's trap never runs: "+
+			"write --signal=B:"+strings.TrimPrefix(value, "R:"))
+	case !toScript && !startsSteps:
+		l.add(l.lineOf(value), 1, "this signal goes to steps, and the script starts none: "+
+			"run the program with srun, or use #XBATCH --on-timeout=checkpoint instead")
 	}
 }

@@ -42,5 +42,6 @@ func isJobScript(path string) bool {
 		return false
 	}
 	top = bytes.ToUpper(bytes.TrimPrefix(top, []byte("\ufeff")))
-	return bytes.HasPrefix(top, []byte("#!")) && (bytes.Contains(top, []byte("#SBATCH")) || bytes.Contains(top, []byte("#XBATCH")))
+	hasDirective := bytes.Contains(top, []byte("#SBATCH")) || bytes.Contains(top, []byte("#XBATCH"))
+	return bytes.HasPrefix(top, []byte("#!")) && hasDirective
 }

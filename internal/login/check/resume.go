@@ -27,7 +27,8 @@ func Resume(file string, r rewrite.Request, s settings.Settings) []Finding {
 	syntax.Walk(program, func(node syntax.Node) bool {
 		if call, ok := node.(*syntax.CallExpr); ok {
 			words, complete := wordsOf(call)
-			if recipe, args, known := recipeIn(words, s); known && recipe.Resumes(args) {
+			recipe, args, known := recipeIn(words, s)
+			if known && recipe.Resumes(args) {
 				resumed[recipe.Name] = true
 			} else if known && (complete || recipe.Redo.Match(args...)) {
 				missing[call] = recipe
@@ -56,7 +57,7 @@ func wordsOf(call *syntax.CallExpr) (words []string, complete bool) {
 			case *syntax.SglQuoted:
 				text.WriteString(part.Value)
 			case *syntax.ParamExp:
-				complete = complete && part.Param != nil && (strings.HasPrefix(part.Param.Value, "SLURM_") || strings.HasPrefix(part.Param.Value, "OMP_"))
+				complete = complete && isSetBySite(part)
 			case *syntax.CmdSubst:
 				complete = false
 			}
@@ -67,14 +68,20 @@ func wordsOf(call *syntax.CallExpr) (words []string, complete bool) {
 	return words, complete
 }
 
+// isSetBySite reports whether a variable is Slurm's or OpenMP's, which hold no option of a program.
+func isSetBySite(variable *syntax.ParamExp) bool {
+	name := nameOf(variable)
+	return strings.HasPrefix(name, "SLURM_") || strings.HasPrefix(name, "OMP_")
+}
+
 // recipeIn finds a program with a recipe, at the start of a command or behind what launches it.
 func recipeIn(words []string, s settings.Settings) (recipe settings.Recipe, args []string, known bool) {
 	for i := range words {
 		recipe, known = s.Programs.Find(func(process shell.Patterns) bool {
 			return process.Match(path.Base(words[i]), shell.CommandLine(words[i:]))
 		})
-		first := path.Base(words[0])
-		if launches := slices.Concat(s.Launchers, s.MPILaunchers, []string{"srun", "xrun", "exec"}).Match(first); known || !launches {
+		launchers := slices.Concat(s.Launchers, s.MPILaunchers, []string{"srun", "xrun", "exec"})
+		if known || !launchers.Match(path.Base(words[0])) {
 			return recipe, words[i+1:], known
 		}
 	}

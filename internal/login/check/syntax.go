@@ -17,7 +17,8 @@ func (l *linter) checkLateDirectives() {
 		comment, ok := node.(*syntax.Comment)
 		if ok && int(comment.Pos().Line()) > len(l.header) && comment.Pos().Col() == 1 &&
 			(strings.HasPrefix(comment.Text, "SBATCH") || strings.HasPrefix(comment.Text, "XBATCH")) {
-			l.add(int(comment.Pos().Line()), 1, "this directive is ignored, because a command comes before it: move it up")
+			l.add(int(comment.Pos().Line()), 1,
+				"this directive is ignored, because a command comes before it: move it up")
 		}
 		return true
 	})
@@ -28,7 +29,8 @@ func commands(program *syntax.File) map[string]bool {
 	names := map[string]bool{}
 	syntax.Walk(program, func(node syntax.Node) bool {
 		if call, ok := node.(*syntax.CallExpr); ok && len(call.Args) > 0 {
-			if name := call.Args[0].Lit(); name != "exec" || len(call.Args) > 1 {
+			name := call.Args[0].Lit()
+			if name != "exec" || len(call.Args) > 1 {
 				names[name] = true
 			}
 		}
@@ -37,10 +39,19 @@ func commands(program *syntax.File) map[string]bool {
 	return names
 }
 
+func nameOf(variable *syntax.ParamExp) string {
+	if variable.Param == nil {
+		return ""
+	}
+	return variable.Param.Value
+}
+
 // checkOwnDirectory finds `dirname "$0"`, which in a job names the directory of a copy.
 func (l *linter) checkOwnDirectory() {
 	// A script that asks Slurm for its path uses $0 only outside a job.
-	if l.program == nil || bytes.Contains(l.request.Script, []byte("SLURM_SUBMIT_DIR")) || bytes.Contains(l.request.Script, []byte("scontrol")) {
+	script := l.request.Script
+	knowsOfCopy := bytes.Contains(script, []byte("SLURM_SUBMIT_DIR")) || bytes.Contains(script, []byte("scontrol"))
+	if l.program == nil || knowsOfCopy {
 		return
 	}
 	syntax.Walk(l.program, func(node syntax.Node) bool {
@@ -51,11 +62,12 @@ func (l *linter) checkOwnDirectory() {
 		own := false
 		syntax.Walk(call, func(node syntax.Node) bool {
 			variable, ok := node.(*syntax.ParamExp)
-			own = own || ok && variable.Param != nil && (variable.Param.Value == "0" || variable.Param.Value == "BASH_SOURCE")
+			own = own || ok && (nameOf(variable) == "0" || nameOf(variable) == "BASH_SOURCE")
 			return !own
 		})
 		if own {
-			l.add(int(call.Pos().Line()), int(call.Pos().Col()), "a job runs a copy of its script, so this is not the script's directory: use $SLURM_SUBMIT_DIR")
+			l.add(int(call.Pos().Line()), int(call.Pos().Col()),
+				"a job runs a copy of its script, so this is not the script's directory: use $SLURM_SUBMIT_DIR")
 		}
 		return !own
 	})

@@ -30,17 +30,21 @@ func notes(d Decision, p plan.Plan, given options.Flags, operands []string) []st
 		all = append(all, "--no-requeue wins: the guard will not requeue this job")
 	}
 	if !p.Acts() && (p.Checkpoints() || p.Requeues()) {
-		all = append(all, "guard is observe ("+d.Origin("guard")+"), so the job will not be checkpointed or requeued: add --x-guard=on")
+		all = append(all, "guard is observe ("+d.Origin("guard")+"), "+
+			"so the job will not be checkpointed or requeued: add --x-guard=on")
 	}
 	if d.UserGave("on-stall") && p.StallTimeout == 0 {
 		all = append(all, "on-stall does nothing by itself: also set stall-timeout, to a duration such as 30m")
 	}
 	var size job.Megabytes
-	if mem, _ := given.Last("mem", "mem-per-cpu"); p.OnOOM == settings.Retry && size.Set(mem.Value) == nil && size >= p.MaxMem {
-		all = append(all, fmt.Sprintf("max-mem (%s) is not above %s, so the job will not be retried: raise it", p.MaxMem, mem.Word()))
+	mem, _ := given.Last("mem", "mem-per-cpu")
+	if p.OnOOM == settings.Retry && size.Set(mem.Value) == nil && size >= p.MaxMem {
+		const format = "max-mem (%s) is not above %s, so the job will not be retried: raise it"
+		all = append(all, fmt.Sprintf(format, p.MaxMem, mem.Word()))
 	}
 	for _, arg := range operands {
-		if name, _, _ := strings.Cut(arg, "="); slices.Contains(xflag.Spellings(false), name) {
+		name, _, _ := strings.Cut(arg, "=")
+		if slices.Contains(xflag.Spellings(false), name) {
 			all = append(all, name+" follows the script, so it is the script's argument: put it before")
 		}
 	}
@@ -49,14 +53,14 @@ func notes(d Decision, p plan.Plan, given options.Flags, operands []string) []st
 
 // policyHint follows a refusal, which may be of an option that the user has never seen.
 func policyHint(added options.Flags) string {
-	var traced []string
+	var withOrigin []string
 	for _, f := range added {
 		if f.Origin != "" {
-			traced = append(traced, fmt.Sprintf("%s (%s)", shell.Quote(f.Word()), f.Origin))
+			withOrigin = append(withOrigin, fmt.Sprintf("%s (%s)", shell.Quote(f.Word()), f.Origin))
 		}
 	}
-	if len(traced) == 0 {
+	if len(withOrigin) == 0 {
 		return ""
 	}
-	return "policy added " + strings.Join(traced, ", ") + "; an option of your own takes the place of each"
+	return "policy added " + strings.Join(withOrigin, ", ") + "; an option of your own takes the place of each"
 }

@@ -17,8 +17,14 @@ func TestNotes(t *testing.T) {
 		{ours: "--on-timeout=requeue", name: "no-requeue", want: "--no-requeue wins"},
 		{ours: "--on-timeout=requeue --guard=observe", want: "guard is observe"},
 		{operand: "--x-on-oom=warn", want: "--x-on-oom follows the script"},
-		{ours: "--on-oom=retry --max-mem=4G", name: "mem", value: "4096", want: "max-mem (4G) is not above --mem=4096,"},
-		{ours: "--on-oom=retry --max-mem=4G", name: "mem-per-cpu", value: "8g", want: "max-mem (4G) is not above --mem-per-cpu=8g,"},
+		{
+			ours: "--on-oom=retry --max-mem=4G", name: "mem", value: "4096",
+			want: "max-mem (4G) is not above --mem=4096,",
+		},
+		{
+			ours: "--on-oom=retry --max-mem=4G", name: "mem-per-cpu", value: "8g",
+			want: "max-mem (4G) is not above --mem-per-cpu=8g,",
+		},
 		{ours: "--on-oom=retry --max-mem=4G", name: "mem", value: "4095M"},
 		{ours: "--on-oom=retry --max-mem=4G"},
 		{ours: "--max-mem=1G", name: "mem", value: "4G"},

@@ -44,28 +44,36 @@ type Layers struct {
 
 // Decide applies every layer in order of precedence. Its error lists every fault.
 func Decide(request policy.Request, layers Layers, env job.Env) (Decision, error) {
+	d := Decision{options: env.Get(settings.OptionsVariable)}
 	set, faults := layers.Flags, []error(nil)
 	below := func(more []settings.Assignment, err error) {
-		set, faults = slices.Concat(more, set), append(faults, err)
+		set = slices.Concat(more, set)
+		faults = append(faults, err)
 	}
 	if !xflag.TurnsOff(set) {
-		below(settings.ParseOptions(env.Get(settings.OptionsVariable), layers.Step))
+		below(settings.ParseOptions(d.options, layers.Step))
 	}
 	if !xflag.TurnsOff(set) {
 		below(settings.ParseDirectives(layers.File, layers.Header))
 	}
-	var outcome policy.Outcome
-	base, grounds := settings.Default(), ""
+	d.Settings = settings.Default()
 	if !xflag.TurnsOff(set) {
 		p, err := LoadPolicy(env)
-		outcome, base.Programs = p.Apply(request), p.Programs
+		outcome := p.Apply(request)
 		below(outcome.Set, err)
-		grounds = groundsOf(p, outcome)
+		d.Programs = p.Programs
+		d.Flags = outcome.Flags
+		d.Grounds = groundsOf(p, outcome)
 	}
-	d := Decision{settings.Choices{Settings: base}.Apply(set...), outcome.Flags, grounds, env.Get(settings.OptionsVariable)}
+	d.Choices = d.Apply(set...)
 	// Nobody has looked at this job, which may well work in silence.
 	if d.StallTimeout > 0 && !d.UserGave("stall-timeout") && d.Origin("on-stall") == "" && d.Guard == settings.On {
-		d.Choices = d.Apply(settings.Assignment{Name: "on-stall", Value: string(settings.Warn), Origin: d.Origin("stall-timeout"), FromPolicy: true})
+		d.Choices = d.Apply(settings.Assignment{
+			Name:       "on-stall",
+			Value:      string(settings.Warn),
+			Origin:     d.Origin("stall-timeout"),
+			FromPolicy: true,
+		})
 	}
 	slices.Reverse(faults)
 	if err := errors.Join(faults...); err != nil {
@@ -80,8 +88,13 @@ func DecideBatch(name string, r rewrite.Request, flags []settings.Assignment, en
 }
 
 // DecideFor is DecideBatch for any submitter.
-func DecideFor(who policy.Request, name string, r rewrite.Request, flags []settings.Assignment, env job.Env) (Decision, error) {
-	who.Command, who.Given, who.JobName, who.Script = options.Sbatch, r.Given, cmp.Or(r.Given.Value("job-name"), filepath.Base(name)), r.Script
+func DecideFor(
+	who policy.Request, name string, r rewrite.Request, flags []settings.Assignment, env job.Env,
+) (Decision, error) {
+	who.Command = options.Sbatch
+	who.Given = r.Given
+	who.JobName = cmp.Or(r.Given.Value("job-name"), filepath.Base(name))
+	who.Script = r.Script
 	return Decide(who, Layers{File: name, Header: r.Header, Flags: flags}, env)
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"xbatch/internal/job"
 	"xbatch/internal/login/install"
@@ -24,8 +25,9 @@ type StepPolicy struct{ Env job.Env }
 // Decide implements step.Policy.
 func (s StepPolicy) Decide(line xflag.Line) (settings.Choices, options.Flags, error) {
 	var given options.Flags
-	for name, variable := range map[string]string{"partition": "SLURM_JOB_PARTITION", "qos": "SLURM_JOB_QOS", "account": "SLURM_JOB_ACCOUNT"} {
-		if value := s.Env.Get(variable); value != "" { // of the allocation
+	for _, name := range []string{"partition", "qos", "account"} {
+		value := s.Env.Get("SLURM_JOB_" + strings.ToUpper(name)) // of the allocation
+		if value != "" {
 			given = append(given, options.Flag{Name: name, Value: value})
 		}
 	}
@@ -35,7 +37,10 @@ func (s StepPolicy) Decide(line xflag.Line) (settings.Choices, options.Flags, er
 		name = filepath.Base(command[0])
 	}
 	r := Submitter(s.Env)
-	r.Command, r.Given, r.JobName, r.Script = options.Srun, given, cmp.Or(given.Value("job-name"), name), []byte(shell.Join(command))
+	r.Command = options.Srun
+	r.Given = given
+	r.JobName = cmp.Or(given.Value("job-name"), name)
+	r.Script = []byte(shell.Join(command))
 	d, err := Decide(r, Layers{Flags: line.Set, Step: true}, s.Env)
 	return d.Choices, d.Flags[options.Srun], err
 }

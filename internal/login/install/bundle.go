@@ -35,7 +35,8 @@ func binaries() []binary {
 		}
 	}
 	if len(all) == 0 {
-		all = append(all, binary{runtime.GOARCH, "xguard", func() (fs.File, error) { return os.Open("/proc/self/exe") }})
+		openSelf := func() (fs.File, error) { return os.Open("/proc/self/exe") }
+		all = append(all, binary{runtime.GOARCH, "xguard", openSelf})
 	}
 	return all
 }

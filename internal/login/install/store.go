@@ -48,7 +48,8 @@ func Open(stores ...string) (Guard, error) {
 	}
 	last := stores[len(stores)-1]
 	for _, store := range stores {
-		if guard, err := inspect(filepath.Join(store, id), all); err == nil && store != "" {
+		guard, err := inspect(filepath.Join(store, id), all)
+		if err == nil && store != "" {
 			return guard, nil
 		}
 	}
@@ -89,7 +90,8 @@ func inspect(dir string, all []binary) (Guard, error) {
 	var last fs.FileInfo
 	for _, part := range parts {
 		var err error
-		if last, err = os.Lstat(filepath.Join(dir, part)); err != nil {
+		last, err = os.Lstat(filepath.Join(dir, part))
+		if err != nil {
 			return Guard{}, err
 		}
 		if !safe(last) {
@@ -97,7 +99,8 @@ func inspect(dir string, all []binary) (Guard, error) {
 		}
 	}
 	for above := filepath.Dir(dir); above != filepath.Dir(above); above = filepath.Dir(above) {
-		if info, err := os.Stat(above); err != nil || !safe(info) {
+		info, err := os.Stat(above)
+		if err != nil || !safe(info) {
 			return Guard{dir, strconv.Itoa(linux.Owner(last))}, nil
 		}
 	}

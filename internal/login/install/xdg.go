@@ -15,10 +15,12 @@ var (
 
 // Dir returns our directory of that kind, or "" without a home.
 func (d UserDir) Dir(getenv func(string) string) string {
-	if base := getenv(d.variable); filepath.IsAbs(base) {
+	base := getenv(d.variable)
+	if filepath.IsAbs(base) {
 		return filepath.Join(base, "xbatch")
 	}
-	if home := getenv("HOME"); filepath.IsAbs(home) {
+	home := getenv("HOME")
+	if filepath.IsAbs(home) {
 		return filepath.Join(home, d.belowHome, "xbatch")
 	}
 	return ""

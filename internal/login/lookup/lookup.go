@@ -48,7 +48,8 @@ func (c *Cluster) partitions() [][]string {
 	return slurm.Rows(c.remember("partitions", func(client slurm.Client) (text string, err error) {
 		all, err := client.Show("partition")
 		for _, p := range all {
-			text += p["PartitionName"] + "|" + p["Default"] + "|" + cmp.Or(strings.TrimPrefix(p["DefaultTime"], "NONE"), p["MaxTime"]) + "\n"
+			limit := cmp.Or(strings.TrimPrefix(p["DefaultTime"], "NONE"), p["MaxTime"])
+			text += p["PartitionName"] + "|" + p["Default"] + "|" + limit + "\n"
 		}
 		return text, err
 	}), 3)
@@ -77,14 +78,16 @@ func (c *Cluster) TimeLimit(partition string) string {
 // associations has a row of default account, account, partition, default QOS and allowed QOS.
 func (c *Cluster) associations() [][]string {
 	return slurm.Rows(c.remember("associations", func(client slurm.Client) (string, error) {
-		return client.Run("sacctmgr", "--noheader", "--parsable2", "show", "user", "withassoc", "where", "name="+c.user, "cluster="+c.Cluster(),
+		return client.Run("sacctmgr", "--noheader", "--parsable2", "show", "user", "withassoc",
+			"where", "name="+c.user, "cluster="+c.Cluster(),
 			"format=DefaultAccount,Account,Partition,DefaultQOS,QOS")
 	}), 5)
 }
 
 // Account returns the user's default one.
 func (c *Cluster) Account() string {
-	if all := c.associations(); len(all) > 0 {
+	all := c.associations()
+	if len(all) > 0 {
 		return all[0][0]
 	}
 	return ""
@@ -96,7 +99,8 @@ func (c *Cluster) QOS(account, partition string) (qos string) {
 		if !strings.EqualFold(row[1], account) || row[2] != partition && (row[2] != "" || qos != "") {
 			continue
 		}
-		if qos = row[3]; qos == "" && !strings.Contains(row[4], ",") {
+		qos = row[3]
+		if qos == "" && !strings.Contains(row[4], ",") {
 			qos = row[4]
 		}
 		qos = cmp.Or(qos, "normal")

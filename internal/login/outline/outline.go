@@ -119,7 +119,8 @@ func (o *outline) runs(programs ...string) bool {
 func (o *outline) names(patterns shell.Patterns) (found bool) {
 	bare := strings.NewReplacer(`"`, "", "'", "", "{", "", "}", "")
 	syntax.Walk(o.program, func(node syntax.Node) bool {
-		if word, isWord := node.(*syntax.Word); isWord && len(word.Parts) > 0 && patterns.Match(bare.Replace(o.text(word))) {
+		word, isWord := node.(*syntax.Word)
+		if isWord && len(word.Parts) > 0 && patterns.Match(bare.Replace(o.text(word))) {
 			found = true
 		}
 		return !found

@@ -59,7 +59,8 @@ func TestWhichCommandsAreTested(t *testing.T) {
 		"prog 2>err >out || other":               true,
 		"for s in a b; do prog || continue;done": true,
 	} {
-		if got := read(t, script).Tests("prog", 2); got != want {
+		got := read(t, script).Tests("prog", 2)
+		if got != want {
 			t.Errorf("%q: got %v", script, got)
 		}
 	}
@@ -68,11 +69,13 @@ func TestWhichCommandsAreTested(t *testing.T) {
 // The gate gives a command as bash prints it, and so does BASH_COMMAND.
 func TestACommandIsKnownAsBashPrintsIt(t *testing.T) {
 	for _, command := range []string{
-		`true  a   "b c" 'd'`, "true a \\\n\tb", `2>/dev/null true a`, `true 2 >/dev/null`, `true a &>/dev/null`, `true a <<<b`,
+		`true  a   "b c" 'd'`, "true a \\\n\tb",
+		`2>/dev/null true a`, `true 2 >/dev/null`, `true a &>/dev/null`, `true a <<<b`,
 		`A=1 B="$A" true`, `true $'\t' a`, `true "$(echo   a|cat)" b`, "true `echo a` b", `true 'a; b' c`, `true é ü`,
 		"true " + strings.Repeat("word ", 100),
 	} {
-		printed, err := exec.Command("bash", "-c", `trap 'printf %.234s "$BASH_COMMAND"; exit' DEBUG; `+command).Output()
+		const printNext = `trap 'printf %.234s "$BASH_COMMAND"; exit' DEBUG; `
+		printed, err := exec.Command("bash", "-c", printNext+command).Output()
 		if err != nil || !read(t, command+" || other").Tests(string(printed), 0) {
 			t.Errorf("%q is printed as %q: %v", command, printed, err)
 		}
@@ -94,14 +97,16 @@ func TestWaits(t *testing.T) {
 		"a & wait || x":                              {AwaitsAll: true},
 	} {
 		got := read(t, script)
-		if got.Tested, got.WaitLine = "", 0; got != want {
+		got.Tested, got.WaitLine = "", 0
+		if got != want {
 			t.Errorf("%q: got %+v", script, got)
 		}
 	}
 }
 
 func TestASubshellIsKnownAsBashPrintsIt(t *testing.T) {
-	if s := read(t, "(\n\t# one\n\tprog a\n\tother\n) || third\nwait\nwhile a; do wait; done"); !s.Tests("( prog a; other )", 0) || s.WaitLine != 7 {
+	s := read(t, "(\n\t# one\n\tprog a\n\tother\n) || third\nwait\nwhile a; do wait; done")
+	if !s.Tests("( prog a; other )", 0) || s.WaitLine != 7 {
 		t.Errorf("got %+v", s)
 	}
 }
@@ -116,18 +121,23 @@ func TestCopiesFromScratch(t *testing.T) {
 		`cd $TMPDIR; prog`:                                  false,
 		"# not in /tmp\ncd /scratch/me; prog; cp a tmpfile": false,
 	} {
-		if got := read(t, script).CopiesFromScratch; got != want {
+		got := read(t, script).CopiesFromScratch
+		if got != want {
 			t.Errorf("%q: got %v", script, got)
 		}
 	}
 }
 
 func FuzzRead(f *testing.F) {
-	for _, seed := range mutate.Seeds("f() { a | b || c; }\nx=$(f) && break\ncase $? in *) (a; b) & wait $! ;; esac", "if a <<E\n$(b)\nE\nthen `c`; else time; fi; trap f 0; coproc d || e") {
+	for _, seed := range mutate.Seeds(
+		"f() { a | b || c; }\nx=$(f) && break\ncase $? in *) (a; b) & wait $! ;; esac",
+		"if a <<E\n$(b)\nE\nthen `c`; else time; fi; trap f 0; coproc d || e",
+	) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if tested := read(t, text).Tested; strings.Trim(tested, "0123456789abcdef@ ") != "" {
+		tested := read(t, text).Tested
+		if strings.Trim(tested, "0123456789abcdef@ ") != "" {
 			t.Errorf("the plan would hold %q", tested)
 		}
 	})

@@ -30,7 +30,8 @@ func (r shallowReader) Read(p []byte) (int, error) {
 
 // Parse reads a script for sh or bash. Any other, or a syntax error, gives nil.
 func Parse(script []byte) *syntax.File {
-	if name, _ := shell.Language(script); name != "bash" && name != "sh" && name != "dash" || len(script) > maxParsed {
+	name, _ := shell.Language(script)
+	if name != "bash" && name != "sh" && name != "dash" || len(script) > maxParsed {
 		return nil
 	}
 	program, err := syntax.NewParser(syntax.KeepComments(true)).Parse(shallowReader{bytes.NewReader(script)}, "")

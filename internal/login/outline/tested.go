@@ -146,7 +146,8 @@ func readsFirst(statement *syntax.Stmt, variables ...string) (reads bool) {
 		switch node.(type) {
 		case *syntax.FuncDecl:
 			over = true
-		case *syntax.CallExpr, *syntax.TestClause, *syntax.ArithmCmd, *syntax.DeclClause, *syntax.LetClause, *syntax.Word:
+		case *syntax.CallExpr, *syntax.TestClause, *syntax.ArithmCmd,
+			*syntax.DeclClause, *syntax.LetClause, *syntax.Word:
 			reads = reads || !over && mentions(node, variables)
 			over = true
 		}

@@ -53,7 +53,8 @@ func (o *outline) awaitsAll() bool {
 	if slices.ContainsFunc(waits, func(c call) bool { return len(c.Args) == 1 && c.Pos().Offset() > last.Offset() }) {
 		return true
 	}
-	return keepsPids && !slices.ContainsFunc(shell.Words(o.source), func(word string) bool { return slices.Contains(enders, word) })
+	isEnder := func(word string) bool { return slices.Contains(enders, word) }
+	return keepsPids && !slices.ContainsFunc(shell.Words(o.source), isEnder)
 }
 
 // background finds the last command that ends in &, and reports whether each is followed by a use of $!.

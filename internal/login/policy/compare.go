@@ -32,7 +32,8 @@ func parseComparisons(key string, items []string) (all comparisons, err error) {
 				return nil, fmt.Errorf(`%q is not a comparison: write it like "4", ">= 4" or "> 1, <= 8"`, item)
 			}
 			b := bound{operator: found[1]}
-			if b.number, err = parseNumber(key, found[2]); err != nil {
+			b.number, err = parseNumber(key, found[2])
+			if err != nil {
 				return nil, err
 			}
 			bounds, rest = append(bounds, b), rest[len(found[0]):]

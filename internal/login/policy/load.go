@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -34,7 +35,8 @@ type File struct {
 // Places lists where policy is sought, in order. prefix is the installation's.
 func Places(prefix string, getenv func(string) string) []string {
 	places := []string{filepath.Join(prefix, "etc/xbatch/policy.d"), "/etc/xbatch/policy.d"}
-	if config := install.Config.Dir(getenv); config != "" {
+	config := install.Config.Dir(getenv)
+	if config != "" {
 		places = append(places, filepath.Join(config, "policy.d"))
 	}
 	return places
@@ -64,16 +66,20 @@ func gather(places []string, path string) (files []File, replaced []string, err 
 	named := slices.DeleteFunc(filepath.SplitList(path), func(place string) bool { return place == "" })
 	for i, place := range slices.Concat(places, named) {
 		if !filepath.IsAbs(place) {
-			faults = multierror.Append(faults, fmt.Errorf("%s: %q is a relative path: give it in full", PathVariable, place))
+			err := fmt.Errorf("%s: %q is a relative path: give it in full", PathVariable, place)
+			faults = multierror.Append(faults, err)
 			continue
 		}
 		found, err := List(place)
 		// sudo can leave HOME pointing at another user's closed directory.
-		if _, statErr := os.Stat(place); err != nil && (i >= len(places) || statErr == nil) {
+		_, statErr := os.Stat(place)
+		isRequired := i >= len(places)
+		if err != nil && (isRequired || statErr == nil) {
 			faults = multierror.Append(faults, err)
 		}
 		for _, path := range found {
-			if old := slices.IndexFunc(paths, func(old string) bool { return filepath.Base(old) == filepath.Base(path) }); old >= 0 {
+			old := slices.IndexFunc(paths, func(old string) bool { return filepath.Base(old) == filepath.Base(path) })
+			if old >= 0 {
 				if paths[old] != path {
 					replaced = append(replaced, path+" replaces "+paths[old]+", which has the same name")
 				}
@@ -113,7 +119,8 @@ func List(place string) ([]string, error) {
 	var paths []string
 	for _, entry := range entries {
 		// Editors and macOS leave files that start with a dot.
-		if name := entry.Name(); strings.EqualFold(filepath.Ext(name), ".toml") && !strings.HasPrefix(name, ".") {
+		name := entry.Name()
+		if strings.EqualFold(filepath.Ext(name), ".toml") && !strings.HasPrefix(name, ".") {
 			paths = append(paths, filepath.Join(place, name))
 		}
 	}
@@ -134,15 +141,13 @@ func Read(path string) (File, error) {
 	if len(data) > maxFileSize {
 		return File{}, fmt.Errorf("%s: a policy file may hold 1 MiB at most: split it", path)
 	}
-	if info, err := f.Stat(); err == nil && info.Mode()&fs.ModeNamedPipe != 0 && len(data) == 0 {
+	info, err := f.Stat()
+	if err == nil && info.Mode()&fs.ModeNamedPipe != 0 && len(data) == 0 {
 		return File{}, fmt.Errorf("%s: this policy is a pipe that nothing has written to: make it a file", path)
 	}
 	return File{path, data}, nil
 }
 
 func unreadable(path string, err error) error {
-	if cause := errors.Unwrap(err); cause != nil {
-		err = cause
-	}
-	return fmt.Errorf("%s: cannot read this policy: %w", path, err)
+	return fmt.Errorf("%s: cannot read this policy: %w", path, cmp.Or(errors.Unwrap(err), err))
 }

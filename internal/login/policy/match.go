@@ -83,10 +83,12 @@ func (v *view) holds(r *rule, key string) (holds, known bool) {
 		values = []string{fact.Value}
 	}
 	// A rule may count on what the user has asked for, whatever has been filled in since.
-	if asked := v.Given.Value(key); key == "partition" {
-		values = append(values, strings.Split(cmp.Or(asked, v.defaultPartition), ",")...)
-	} else if key == "account" || key == "qos" {
-		values = append(values, asked)
+	requested := v.Given.Value(key)
+	switch key {
+	case "partition":
+		values = append(values, strings.Split(cmp.Or(requested, v.defaultPartition), ",")...)
+	case "account", "qos":
+		values = append(values, requested)
 	}
 	return patterns.value.Match(values...), fact.Value != ""
 }
@@ -110,7 +112,8 @@ func (v *view) find(key string) Fact {
 		return Fact{key, strconv.Itoa(slices.Concat(v.added, v.Given).GPUs()), "the job's options"}
 	}
 	option := strings.Replace(key, "cluster", "clusters", 1)
-	if value := v.Given.Value(option); value != "" {
+	value := v.Given.Value(option)
+	if value != "" {
 		return Fact{key, value, "the job's options"}
 	}
 	if flag, added := v.added.Last(option); added {
@@ -136,18 +139,22 @@ func (v *view) findDefault(key string) Fact {
 	case key == "account":
 		return v.lookUp(key, "the user's default", func() string { return v.Defaults.Account() })
 	case key == "qos":
-		return v.lookUp(key, "the account's default", func() string { return v.Defaults.QOS(v.find("account").Value, partition()) })
+		return v.lookUp(key, "the account's default", func() string {
+			return v.Defaults.QOS(v.find("account").Value, partition())
+		})
 	case key == "time":
 		return v.lookUp(key, "the partition's default", func() string { return v.Defaults.TimeLimit(partition()) })
 	}
 	return v.lookUp(key, "this cluster", func() string { return v.Defaults.Cluster() })
 }
 
-func (v *view) lookUp(key, source string, ask func() string) Fact {
+func (v *view) lookUp(key, source string, query func() string) Fact {
+	value := ""
 	if v.looksUp {
-		if value := ask(); value != "" {
-			return Fact{key, value, source}
-		}
+		value = query()
 	}
-	return Fact{key, "", source + ", which could not be found out"}
+	if value == "" {
+		source += ", which could not be found out"
+	}
+	return Fact{key, value, source}
 }

@@ -17,7 +17,10 @@ import (
 var (
 	topKeys   = []string{"rule", "program", "default-partition"}
 	ruleKeys  = []string{"name", "match", "set", "sbatch", "srun"}
-	matchKeys = []string{"partition", "qos", "account", "user", "job-name", "script", "array", "reservation", "nodes", "gpus", "group", "cluster", "time"}
+	matchKeys = []string{
+		"partition", "qos", "account", "user", "job-name", "script", "array",
+		"reservation", "nodes", "gpus", "group", "cluster", "time",
+	}
 )
 
 // Parse reads files in order. Its error lists every fault.
@@ -51,7 +54,8 @@ type parser struct {
 
 // fail reports a fault once, although each key of a misspelt table meets it again.
 func (p *parser) fail(offset int, message string) {
-	if message = p.doc.at(offset) + ": " + message; !p.seen[message] {
+	message = p.doc.at(offset) + ": " + message
+	if !p.seen[message] {
 		p.seen[message] = true
 		p.faults = multierror.Append(p.faults, fmt.Errorf("%s", message))
 	}
@@ -68,7 +72,8 @@ func (p *parser) unknown(k key, valid []string) {
 }
 
 func (p *parser) top(e entry) {
-	switch first := e.path[0]; {
+	first := e.path[0]
+	switch {
 	case first.name == "default-partition":
 		if text, ok := p.text(e, 1); ok {
 			p.policy.defaultPartition = condition[string]{strings.TrimSpace(text), p.doc.at(e.offset)}
@@ -92,7 +97,8 @@ func (p *parser) top(e entry) {
 }
 
 func (p *parser) ruleKey(e entry) {
-	switch k := e.path[1]; k.name {
+	k := e.path[1]
+	switch k.name {
 	case "name":
 		p.rule.name, _ = p.text(e, 2)
 	case "sbatch":
@@ -117,12 +123,14 @@ func (p *parser) ruleKey(e entry) {
 }
 
 func (p *parser) match(e entry) {
-	switch k := e.path[2]; {
+	k := e.path[2]
+	switch {
 	case k.name == "script":
 		// Once there are too many, that has been said.
 		if text, ok := p.text(e, 3); ok && !p.expressions.isOverspent() {
 			var err error
-			if p.rule.script, err = p.expressions.compile(text); err != nil {
+			p.rule.script, err = p.expressions.compile(text)
+			if err != nil {
 				p.fail(e.offset, "script: "+err.Error())
 			}
 		}
@@ -136,14 +144,16 @@ func (p *parser) match(e entry) {
 	case k.name == "nodes" || k.name == "gpus" || k.name == "time":
 		if items, ok := p.list(e, 3); ok {
 			var err error
-			if p.rule.numbers[k.name], err = parseComparisons(k.name, items); err != nil {
+			p.rule.numbers[k.name], err = parseComparisons(k.name, items)
+			if err != nil {
 				p.fail(e.offset, k.name+": "+err.Error())
 			}
 		}
 	case slices.Contains(matchKeys, k.name):
 		patterns, _ := p.list(e, 3)
 		if k.name != "job-name" { // the others hold no comma, and Slurm lists them with one
-			patterns = strings.FieldsFunc(strings.Join(patterns, ","), func(r rune) bool { return r == ',' || r == ' ' })
+			isSeparator := func(r rune) bool { return r == ',' || r == ' ' }
+			patterns = strings.FieldsFunc(strings.Join(patterns, ","), isSeparator)
 		}
 		if err := shell.Patterns(patterns).Check(); err != nil {
 			p.fail(e.offset, k.name+": "+err.Error())
@@ -241,7 +251,8 @@ func (p *parser) once(e entry) bool {
 }
 
 func isScalar(kind unstable.Kind) bool {
-	return kind != unstable.Array && kind != unstable.Table && kind != unstable.ArrayTable && kind != unstable.InlineTable
+	containers := []unstable.Kind{unstable.Array, unstable.Table, unstable.ArrayTable, unstable.InlineTable}
+	return !slices.Contains(containers, kind)
 }
 
 // parseFlags reads default flags. An option that the table lacks may be a plugin's, so it is

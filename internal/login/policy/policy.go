@@ -82,8 +82,10 @@ func (p Policy) ForEveryJob() settings.Choices {
 // CheckPartitions reports the names in the site's files that fit none of the cluster's partitions.
 func (p Policy) CheckPartitions(names []string) error {
 	var faults []error
-	if given := p.defaultPartition; given.value != "" && !slices.Contains(names, given.value) {
-		faults = append(faults, fmt.Errorf("%s: there is no partition %q%s", given.origin, given.value, options.Suggest(given.value, names)))
+	given := p.defaultPartition
+	if given.value != "" && !slices.Contains(names, given.value) {
+		hint := options.Suggest(given.value, names)
+		faults = append(faults, fmt.Errorf("%s: there is no partition %q%s", given.origin, given.value, hint))
 	}
 	for _, rule := range p.rules {
 		if c, found := rule.patterns["partition"]; found && !rule.builtIn && !c.value.Match(names...) {

@@ -21,7 +21,8 @@ func outcome(p Policy, r Request) string {
 	o := p.Apply(r)
 	c := settings.Choices{Settings: settings.Default()}.Apply(o.Set...)
 	for _, d := range settings.All {
-		if value := d.Get(c.Settings); value != d.Get(settings.Default()) && !d.IsList() {
+		value := d.Get(c.Settings)
+		if value != d.Get(settings.Default()) && !d.IsList() {
 			words = append(words, d.Name+"="+value)
 		}
 	}
@@ -61,10 +62,14 @@ set   = { max-restarts = 1 }
 		{Request{Given: given("partition", "main,scavenge")}, "on-preempt=continue --mem=1G --time=5"},
 		{Request{Given: given("array", "1"), User: "bo"}, "on-preempt=continue --mem=1G --time=5"},
 		{Request{Given: given("array", "1"), User: "al"}, "on-preempt=checkpoint --time=5 --mem-per-cpu=2G"},
-		{Request{Given: given("partition", "x", "account", "ml"), JobName: "run1", Script: []byte("a\ntrain b")}, "max-restarts=1"},
+		{
+			Request{Given: given("partition", "x", "account", "ml"), JobName: "run1", Script: []byte("a\ntrain b")},
+			"max-restarts=1",
+		},
 		{Request{Given: given("partition", "x", "account", "ml"), JobName: "run1", Script: []byte("a train b")}, ""},
 	} {
-		if got := outcome(p, c.request); got != c.want {
+		got := outcome(p, c.request)
+		if got != c.want {
 			t.Errorf("%+v: got %q, want %q", c.request, got, c.want)
 		}
 	}
@@ -73,13 +78,18 @@ set   = { max-restarts = 1 }
 func TestEverySpellingReadsAlike(t *testing.T) {
 	const clean = "[[rule]]\nmatch = { partition = \"low\" }\nset = { on-oom = \"warn\", max-restarts = 3 }\n"
 	for _, text := range []string{
-		clean, "\ufeff" + clean, strings.ReplaceAll(clean, "\n", "\r\n"), strings.TrimSpace(clean), strings.ReplaceAll(clean, "\n", " \t\n\n"),
-		strings.NewReplacer("warn", " Warn ", "rule", "Rule", "on-oom", "ON-OOM", "3", `"3"`, "low", " low").Replace(clean),
+		clean, "\ufeff" + clean, strings.TrimSpace(clean),
+		strings.ReplaceAll(clean, "\n", "\r\n"),
+		strings.ReplaceAll(clean, "\n", " \t\n\n"),
+		strings.NewReplacer(
+			"warn", " Warn ", "rule", "Rule", "on-oom", "ON-OOM", "3", `"3"`, "low", " low",
+		).Replace(clean),
 		strings.Replace(clean, "low", "main, low", 1),
 		"[[rule]]\nmatch.partition = ['low']\n[rule.set]\non-oom = 'warn'\nmax-restarts = 3\n",
 		`rule = [{ match.partition = "low", set = { on-oom = "warn", max-restarts = 3 } }]`,
 	} {
-		if got := outcome(parse(t, text), Request{Given: given("partition", "low")}); got != "on-oom=warn max-restarts=3" {
+		got := outcome(parse(t, text), Request{Given: given("partition", "low")})
+		if got != "on-oom=warn max-restarts=3" {
 			t.Errorf("%q: got %q", text, got)
 		}
 	}
@@ -88,30 +98,46 @@ func TestEverySpellingReadsAlike(t *testing.T) {
 func TestFaults(t *testing.T) {
 	for text, want := range map[string][]string{
 		"[[rule]]\n[[rule]]\nset = { on-om = 1, on-oom = \"wran\", warn-before = 5 }": {
-			`3:9: unknown key "on-om"; did you mean on-oom?`, `3:29: on-oom: "wran" is not one of auto, abort, warn, retry; did you mean warn?`, `3:51: warn-before: "5" has no unit`,
+			`3:9: unknown key "on-om"; did you mean on-oom?`,
+			`3:29: on-oom: "wran" is not one of auto, abort, warn, retry; did you mean warn?`,
+			`3:51: warn-before: "5" has no unit`,
 		},
-		"[[rules]]\nname = 'a'\nset = {}":                                      {`1:3: unknown key "rules"; did you mean rule?`},
-		"[[program]]\nname = 'a'\nprocess = 'a'\nsignal = 'KILL'\nresum = 'x'": {"4:10: signal: no program can catch KILL", `5:1: unknown key "resum"; did you mean resume?`, "1:3: say how this program saves"},
-		"[[program]]\nname = 'a'\nprocess = 'a'\nfile = '../x'":                {"1:3: file is made in the program's working directory"},
-		"[[program]]\nname = 'a'\nperiodic = true\n[[program]]\nprocess = []":  {"1:3: this program matches nothing", "4:3: this program has no name"},
-		"[rule]\nname = 'a'":                              {"1:2: start each rule with [[rule]]"},
-		"on-oom = 'warn'":                                 {`1:1: unknown key "on-oom"; a setting goes in a [[rule]]`},
-		"[[rule]]\nmatch = 'low'":                         {"2:9: match takes a table"},
-		"[[rule]]\nmatch = { partiton = 'a', qos = '[' }": {"2:11: unknown key \"partiton\"; did you mean partition?", "2:33: qos: \"[\" is not a pattern"},
-		"[[rule]]\nmatch.script = '('":                    {"2:16: script: error parsing regexp"},
-		"[[rule]]\nmatch.script = \"a\\.b\"":              {"write a regular expression in 'single quotes'"},
-		"[[rule]]\nset.on-oom = ['warn']":                 {"2:5: on-oom takes one value"},
-		"[[rule]]\nset.guard = 'on'\nset.Guard = 'off'":   {"3:5: guard is given twice"},
-		"[[rule]]\nset.daemon = true":                     {"daemon is for one step"},
-		"[[rule]]\nset.on-oom = warn":                     {"2:14: "},
-		"[[rule]]\nname = “a”":                            {"2:8: TOML has no curly quotes"},
-		"[[rule]]\nsbatch = '--mail-typ3=END'":            {"2:10: sbatch: sbatch has no option --mail-typ3; did you mean --mail-type?"},
-		"[[rule]]\nsbatch = '--plugin value'":             {`"value" belongs to no option`},
-		"[[rule]]\nsbatch = '--x-on-oom=warn'":            {"settings go in set"},
-		"[[rule]]\ndefault-partition = 'a'":               {"2:1: default-partition is not part of a rule"},
-		"\xff\xfe[\x00":                                   {"1:1: the file is in UTF-16"},
-		"# caf\xe9\n":                                     {"1:6: this is not UTF-8"},
-		"a = " + strings.Repeat("{a=[", 200000):           {"p.toml:1:"},
+		"[[rules]]\nname = 'a'\nset = {}": {`1:3: unknown key "rules"; did you mean rule?`},
+		"[[program]]\nname = 'a'\nprocess = 'a'\nsignal = 'KILL'\nresum = 'x'": {
+			"4:10: signal: no program can catch KILL",
+			`5:1: unknown key "resum"; did you mean resume?`,
+			"1:3: say how this program saves",
+		},
+		"[[program]]\nname = 'a'\nprocess = 'a'\nfile = '../x'": {
+			"1:3: file is made in the program's working directory",
+		},
+		"[[program]]\nname = 'a'\nperiodic = true\n[[program]]\nprocess = []": {
+			"1:3: this program matches nothing",
+			"4:3: this program has no name",
+		},
+		"[rule]\nname = 'a'":      {"1:2: start each rule with [[rule]]"},
+		"on-oom = 'warn'":         {`1:1: unknown key "on-oom"; a setting goes in a [[rule]]`},
+		"[[rule]]\nmatch = 'low'": {"2:9: match takes a table"},
+		"[[rule]]\nmatch = { partiton = 'a', qos = '[' }": {
+			`2:11: unknown key "partiton"; did you mean partition?`,
+			`2:33: qos: "[" is not a pattern`,
+		},
+		"[[rule]]\nmatch.script = '('":                  {"2:16: script: error parsing regexp"},
+		"[[rule]]\nmatch.script = \"a\\.b\"":            {"write a regular expression in 'single quotes'"},
+		"[[rule]]\nset.on-oom = ['warn']":               {"2:5: on-oom takes one value"},
+		"[[rule]]\nset.guard = 'on'\nset.Guard = 'off'": {"3:5: guard is given twice"},
+		"[[rule]]\nset.daemon = true":                   {"daemon is for one step"},
+		"[[rule]]\nset.on-oom = warn":                   {"2:14: "},
+		"[[rule]]\nname = “a”":                          {"2:8: TOML has no curly quotes"},
+		"[[rule]]\nsbatch = '--mail-typ3=END'": {
+			"2:10: sbatch: sbatch has no option --mail-typ3; did you mean --mail-type?",
+		},
+		"[[rule]]\nsbatch = '--plugin value'":   {`"value" belongs to no option`},
+		"[[rule]]\nsbatch = '--x-on-oom=warn'":  {"settings go in set"},
+		"[[rule]]\ndefault-partition = 'a'":     {"2:1: default-partition is not part of a rule"},
+		"\xff\xfe[\x00":                         {"1:1: the file is in UTF-16"},
+		"# caf\xe9\n":                           {"1:6: this is not UTF-8"},
+		"a = " + strings.Repeat("{a=[", 200000): {"p.toml:1:"},
 	} {
 		_, err := Parse(File{"p.toml", []byte(text)})
 		faults := ui.Faults(err)
@@ -142,7 +168,8 @@ func TestLayers(t *testing.T) {
 	write(user, ".#lock.toml", "broken")
 	write(user, "old.toml.bak", "broken")
 	p, err := Load([]string{site, "/no/such/place"}, user)
-	if got := outcome(p, Request{Script: []byte("submitit.core._submit")}); err != nil || got != "on-oom=warn warn-before=1m max-restarts=2" {
+	got := outcome(p, Request{Script: []byte("submitit.core._submit")})
+	if err != nil || got != "on-oom=warn warn-before=1m max-restarts=2" {
 		t.Errorf("got %q, %v", got, err)
 	}
 
@@ -166,17 +193,31 @@ func TestShipped(t *testing.T) {
 		{"main", "python train.py --observer", ""},
 		{"preemptible", "", ""},
 		{"main", "# jupyter lab, or ray start", ""},
-		{"main", "snakemake x && touch '/w/.snakemake/tmp.a/1.jobfinished' || (touch '/w/.snakemake/tmp.a/1.jobfailed'; exit 1)", "on-oom=warn max-restarts=0"},
+		{
+			"main",
+			"snakemake x && touch '/w/.snakemake/tmp.a/1.jobfinished' || " +
+				"(touch '/w/.snakemake/tmp.a/1.jobfailed'; exit 1)",
+			"on-oom=warn max-restarts=0",
+		},
 		{"main", "#!/bin/sh\n# properties = {\"type\": \"single\"}\n", "on-oom=warn max-restarts=0"},
 		{"main", "#!/bin/bash\nnxf_main() {\n", "on-oom=warn max-restarts=0"},
-		{"main", "/bin/bash /data/cromwell-executions/wf/1f/call-align/shard-0/execution/script", "on-oom=warn max-restarts=0"},
+		{
+			"main",
+			"/bin/bash /data/cromwell-executions/wf/1f/call-align/shard-0/execution/script",
+			"on-oom=warn max-restarts=0",
+		},
 		{"main", "exec _toil_worker job file:store id", "on-oom=warn max-restarts=0"},
 		{"main", "#!/bin/bash\n_galaxy_setup_environment() {\n", "on-oom=warn max-restarts=0"},
 		{"scavenge", "NXF_CHDIR=/work", "on-oom=warn max-restarts=0"},
 		{"scavenge", "python -m snakemake --slurm-jobstep", "on-oom=warn max-restarts=0"},
-		{"main", "python -m submitit.core._submit", "on-preempt=checkpoint checkpoint-signal=USR2 max-restarts=0 stop-timeout=5s"},
+		{
+			"main",
+			"python -m submitit.core._submit",
+			"on-preempt=checkpoint checkpoint-signal=USR2 max-restarts=0 stop-timeout=5s",
+		},
 	} {
-		if got := outcome(p, Request{Given: given("partition", c.partition), Script: []byte(c.script)}); got != c.want {
+		got := outcome(p, Request{Given: given("partition", c.partition), Script: []byte(c.script)})
+		if got != c.want {
 			t.Errorf("%+v: got %q", c, got)
 		}
 	}
@@ -189,13 +230,23 @@ func TestSiteExamples(t *testing.T) {
 		t.Fatal(err)
 	}
 	p := parse(t, regexp.MustCompile(`(?m)^# (\[\[|[a-z-]+ +=)`).ReplaceAllString(string(text), "$1"))
-	if got := outcome(p, Request{Given: given("partition", "scavenger")}); got != "guard=observe on-preempt=checkpoint stall-timeout=1h stall-factor=5 report-to=/shared/xbatch-reports --mail-type=REQUEUE" {
+	const want = "guard=observe on-preempt=checkpoint stall-timeout=1h stall-factor=5 " +
+		"report-to=/shared/xbatch-reports --mail-type=REQUEUE"
+	got := outcome(p, Request{Given: given("partition", "scavenger")})
+	if got != want {
 		t.Errorf("got %q", got)
 	}
 }
 
 func FuzzParse(f *testing.F) {
-	for _, seed := range mutate.Seeds("[[rule]]\nmatch = { partition = 'a*', script = 'b+' }\nset.on-oom = 'warn'", "[[rule]]\nset = { filters = ['a', [1]] }", "rule = [{}, 1]", "[rule.set.a.b]\nc = 1979-05-27", "\ufeff= \"", "[[rule]]\nsrun = '-'") {
+	for _, seed := range mutate.Seeds(
+		"[[rule]]\nmatch = { partition = 'a*', script = 'b+' }\nset.on-oom = 'warn'",
+		"[[rule]]\nset = { filters = ['a', [1]] }",
+		"rule = [{}, 1]",
+		"[rule.set.a.b]\nc = 1979-05-27",
+		"\ufeff= \"",
+		"[[rule]]\nsrun = '-'",
+	) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
@@ -233,10 +284,17 @@ func FuzzSearch(f *testing.F) {
 }
 
 func TestALaterRecipeWins(t *testing.T) {
-	own := parse(t, "[[program]]\nname = 'gromacs'\nprocess = []\n[[rule]]\n[[program]]\nname = 'Ours'\nprocess = 'vasp_std'\nsignal = 'usr2'")
+	own := parse(t, "[[program]]\nname = 'gromacs'\nprocess = []\n[[rule]]\n"+
+		"[[program]]\nname = 'Ours'\nprocess = 'vasp_std'\nsignal = 'usr2'")
 	all := slices.Concat(BuiltIn().Programs, own.Programs)
-	for command, want := range map[string]string{"gmx mdrun": "", "vasp_std": "Ours", "vasp_gam": "VASP", "python3 run.py --enable_jit_checkpoint": "Hugging Face Trainer"} {
-		if got, _ := all.Find(func(ps shell.Patterns) bool { return ps.Match(command) }); got.Name != want {
+	for command, want := range map[string]string{
+		"gmx mdrun":                              "",
+		"vasp_std":                               "Ours",
+		"vasp_gam":                               "VASP",
+		"python3 run.py --enable_jit_checkpoint": "Hugging Face Trainer",
+	} {
+		got, _ := all.Find(func(ps shell.Patterns) bool { return ps.Match(command) })
+		if got.Name != want {
 			t.Errorf("%s: got %q", command, got.Name)
 		}
 	}
@@ -289,7 +347,8 @@ func TestRulesSeeWhatSlurmWill(t *testing.T) {
 	} {
 		asked := 0
 		c.request.Defaults = cluster{&asked}
-		if got := strings.Contains(outcome(parse(t, first+c.match), c.request), "warn"); got != c.want || asked != c.lookUps {
+		got := strings.Contains(outcome(parse(t, first+c.match), c.request), "warn")
+		if got != c.want || asked != c.lookUps {
 			t.Errorf("%s on %+v: got %v after %d look-ups", c.match, c.request, got, asked)
 		}
 	}
@@ -297,7 +356,8 @@ func TestRulesSeeWhatSlurmWill(t *testing.T) {
 
 func TestTheBuiltInRulesLookNothingUp(t *testing.T) {
 	asked := 0
-	if BuiltIn().Apply(Request{Defaults: cluster{&asked}}); asked != 0 {
+	BuiltIn().Apply(Request{Defaults: cluster{&asked}})
+	if asked != 0 {
 		t.Errorf("%d look-ups", asked)
 	}
 }

@@ -3,7 +3,6 @@ package policy
 import (
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -12,7 +11,9 @@ import (
 	"xbatch/internal/shell"
 )
 
-var programKeys = []string{"name", "process", "signal", "file", "text", "periodic", "saved-status", "resume", "redo", "advice"}
+var programKeys = []string{
+	"name", "process", "signal", "file", "text", "periodic", "saved-status", "resume", "redo", "advice",
+}
 
 // maxPrograms bounds the recipes, which travel in every job's environment.
 const maxPrograms = 100
@@ -28,7 +29,8 @@ func (p *parser) programKey(e entry) {
 	switch {
 	case len(e.path) == 1 && e.kind == unstable.ArrayTable:
 		p.endProgram()
-		p.program, p.tables = &program{offset: e.offset}, p.tables+1
+		p.program = &program{offset: e.offset}
+		p.tables++
 		return
 	case len(e.path) == 1 || p.program == nil:
 		p.fail(e.path[0].offset, "start each program with [[program]], in double brackets")
@@ -37,17 +39,27 @@ func (p *parser) programKey(e entry) {
 	r, k := &p.program.Recipe, e.path[1]
 	lists := map[string]*shell.Patterns{"process": &r.Process, "resume": &r.Resume, "redo": &r.Redo}
 	values := map[string]settings.Value{
-		"name": settings.Text(&r.Name, ""), "signal": settings.Signal(&r.Signal), "file": settings.Text(&r.File, ""), "text": settings.Text(&r.Text, ""),
-		"periodic": settings.Switch(&r.Periodic), "saved-status": settings.Count(&r.SavedStatus), "advice": settings.Text(&r.Advice, ""),
+		"name":         settings.Text(&r.Name, ""),
+		"signal":       settings.Signal(&r.Signal),
+		"file":         settings.Text(&r.File, ""),
+		"text":         settings.Text(&r.Text, ""),
+		"periodic":     settings.Switch(&r.Periodic),
+		"saved-status": settings.Count(&r.SavedStatus),
+		"advice":       settings.Text(&r.Advice, ""),
 	}
 	var err error
-	if list := lists[k.name]; list != nil {
+	list, value := lists[k.name], values[k.name]
+	switch {
+	case list != nil:
 		*list, _ = p.list(e, 2)
-		p.program.hasProcess, err = p.program.hasProcess || k.name == "process", list.Check()
-	} else if value := values[k.name]; value == nil {
+		p.program.hasProcess = p.program.hasProcess || k.name == "process"
+		err = list.Check()
+	case value != nil:
+		if text, ok := p.text(e, 2); ok {
+			err = value.Set(text)
+		}
+	default:
 		p.unknown(k, programKeys)
-	} else if text, ok := p.text(e, 2); ok {
-		err = value.Set(text)
 	}
 	if err != nil {
 		p.fail(e.offset, k.name+": "+err.Error())
@@ -59,23 +71,32 @@ func (p *parser) endProgram() {
 	if p.program == nil {
 		return
 	}
-	if fault := p.program.fault(); fault != "" {
+	fault := p.program.fault()
+	if fault != "" {
 		p.fail(p.program.offset, fault)
 	}
-	if p.policy.Programs = append(p.policy.Programs, p.program.Recipe); len(p.policy.Programs) == maxPrograms+1 {
-		p.fail(p.program.offset, fmt.Sprintf("a policy may hold %d programs at most: let one pattern match like ones", maxPrograms))
+	p.policy.Programs = append(p.policy.Programs, p.program.Recipe)
+	if len(p.policy.Programs) == maxPrograms+1 {
+		const format = "a policy may hold %d programs at most: let one pattern match like ones"
+		p.fail(p.program.offset, fmt.Sprintf(format, maxPrograms))
 	}
 	p.program = nil
 }
 
 func (r *program) fault() string {
 	const maxLength = 1000
-	ways := len(slices.DeleteFunc([]bool{r.Signal != 0, r.File != "", r.Periodic}, func(given bool) bool { return !given }))
+	ways := 0
+	for _, given := range []bool{r.Signal != 0, r.File != "", r.Periodic} {
+		if given {
+			ways++
+		}
+	}
 	switch {
 	case strings.TrimSpace(r.Name) == "":
 		return `this program has no name: add name = "..."`
 	case !r.hasProcess:
-		return `this program matches nothing: add process = ["..."], or process = [] to turn off an earlier one of its name`
+		return `this program matches nothing: add process = ["..."], ` +
+			"or process = [] to turn off an earlier one of its name"
 	case ways != 1 && len(r.Process) > 0:
 		return "say how this program saves, with just one of signal, file and periodic = true"
 	case r.File != "" && !filepath.IsLocal(r.File):

@@ -46,7 +46,8 @@ func readDocument(f File) (*document, error) {
 	for line := range bytes.Lines(d.data) {
 		d.lines, offset = append(d.lines, offset), offset+len(line)
 	}
-	if bytes.HasPrefix(d.data, []byte{0xff, 0xfe}) || bytes.HasPrefix(d.data, []byte{0xfe, 0xff}) || bytes.IndexByte(d.data, 0) >= 0 {
+	isUTF16 := bytes.HasPrefix(d.data, []byte{0xff, 0xfe}) || bytes.HasPrefix(d.data, []byte{0xfe, 0xff})
+	if isUTF16 || bytes.IndexByte(d.data, 0) >= 0 {
 		return nil, fmt.Errorf("%s: the file is in UTF-16, or not text: save it as UTF-8", d.at(0))
 	}
 	var (
@@ -86,10 +87,11 @@ func (d *document) flatten(path []key, node *unstable.Node) {
 	switch {
 	case node.Kind == unstable.InlineTable:
 		e.kind = unstable.Table
-		if d.entries = append(d.entries, e); len(path) <= maxDepth {
+		d.entries = append(d.entries, e)
+		if len(path) <= maxDepth {
 			d.flattenTable(path, node)
 		}
-	case node.Kind == unstable.Array && len(path) == 1 && node.Child() != nil && node.Child().Kind == unstable.InlineTable:
+	case len(path) == 1 && startsWithTable(node):
 		e.kind = unstable.ArrayTable
 		for it := node.Children(); it.Next(); {
 			if it.Node().Kind != unstable.InlineTable {
@@ -105,6 +107,10 @@ func (d *document) flatten(path []key, node *unstable.Node) {
 		}
 		d.entries = append(d.entries, e)
 	}
+}
+
+func startsWithTable(array *unstable.Node) bool {
+	return array.Kind == unstable.Array && array.Child() != nil && array.Child().Kind == unstable.InlineTable
 }
 
 func (d *document) flattenTable(path []key, table *unstable.Node) {

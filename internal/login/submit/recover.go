@@ -28,19 +28,21 @@ var errAbsent = errors.New("the job was not submitted: the controller answers, a
 // recoverJob finds out what became of a submission that timed out. Slurm has usually accepted it.
 func (s Submission) recoverJob(st *stage) (job.Status, error) {
 	failed := job.Status{Code: 1}
-	unknown := fmt.Errorf("it is unknown whether the job was submitted: before you submit it again, look for %s in `squeue --me -t all -o '%%i %%o'`", st.shown(st.dir))
+	unknown := fmt.Errorf("it is unknown whether the job was submitted: "+
+		"before you submit it again, look for %s in `squeue --me -t all -o '%%i %%o'`", st.shown(st.dir))
 	if s.Given.Has("clusters", "cluster", "uid") { // it would be in a queue that we do not see
 		return failed, unknown
 	}
 	client := slurm.NewClient(s.Env, filepath.Dir(s.Sbatch.Path)).Within(30 * time.Second)
 	began := time.Now()
 	for settling := began; time.Since(began) < searchTime; {
-		asked := time.Now()
+		queried := time.Now()
 		rows, err := client.Run("squeue", "--noheader", "--all", "--states=all", "--me", "--format=%F %o")
-		if id := findJob(rows, st.shown(st.dir)); id != "" {
+		id := findJob(rows, st.shown(st.dir))
+		if id != "" {
 			return s.report(client, id), nil
 		}
-		if err != nil || time.Since(asked) > time.Second {
+		if err != nil || time.Since(queried) > time.Second {
 			settling = time.Now()
 		}
 		if time.Since(settling) >= settleTime {
@@ -54,7 +56,8 @@ func (s Submission) recoverJob(st *stage) (job.Status, error) {
 			}
 			return failed, errAbsent
 		}
-		if sig := s.pause(2 * time.Second); sig != 0 {
+		sig := s.pause(2 * time.Second)
+		if sig != 0 {
 			return job.Status{Signal: sig}, unknown
 		}
 	}
@@ -67,7 +70,8 @@ func findJob(rows, dir string) string {
 	var ids []int
 	for row := range strings.Lines(rows) {
 		field, path, _ := strings.Cut(row, " ")
-		if id, err := strconv.Atoi(field); err == nil && strings.HasPrefix(path, dir+"/") {
+		id, err := strconv.Atoi(field)
+		if err == nil && strings.HasPrefix(path, dir+"/") {
 			ids = append(ids, id)
 		}
 	}
@@ -90,7 +94,8 @@ func (s Submission) report(client slurm.Client, id string) job.Status {
 		return job.Status{}
 	}
 	for pause := time.Second; ; pause = min(2*pause, 30*time.Second) {
-		if sig := s.pause(pause); sig != 0 {
+		sig := s.pause(pause)
+		if sig != 0 {
 			return job.Status{Signal: sig}
 		}
 		jobs, err := client.Show("job", id)

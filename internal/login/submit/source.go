@@ -24,7 +24,8 @@ import (
 const maxScriptSize = 64 << 20
 
 // ErrEndless refuses a stream that sbatch would read until memory runs out.
-var ErrEndless = errors.New("the script is still going after 64 MiB, and Slurm takes 4 MiB by default: check what writes it")
+var ErrEndless = errors.New(
+	"the script is still going after 64 MiB, and Slurm takes 4 MiB by default: check what writes it")
 
 // Source is a job script and where it came from.
 type Source struct {
@@ -74,7 +75,8 @@ func Read(line options.Line, env job.Env) (Source, error) {
 	case info.Size() > maxScriptSize:
 		return Source{}, errors.New("it is larger than 64 MiB, and Slurm takes 4 MiB by default")
 	}
-	if s.spent = !info.Mode().IsRegular(); !filepath.IsAbs(s.Path) {
+	s.spent = !info.Mode().IsRegular()
+	if !filepath.IsAbs(s.Path) {
 		s.Path = cwd + "/" + s.Path
 	}
 	return s.read(f)
@@ -82,7 +84,8 @@ func Read(line options.Line, env job.Env) (Source, error) {
 
 func (s Source) read(r io.Reader) (Source, error) {
 	var err error
-	if s.Script, err = io.ReadAll(io.LimitReader(r, maxScriptSize+1)); len(s.Script) > maxScriptSize {
+	s.Script, err = io.ReadAll(io.LimitReader(r, maxScriptSize+1))
+	if len(s.Script) > maxScriptSize {
 		return Source{}, ErrEndless
 	}
 	return s, err

@@ -1,7 +1,6 @@
 package submit
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -91,14 +90,16 @@ func (s Submission) runSbatch(st *stage) (status job.Status, held string, err er
 	if merged() { // callers parse the last word, so the order must hold
 		files[1] = files[2]
 	}
-	pid, err := s.Sbatch.Start(rewrite.Args(s.Line, st.shown(st.path)), s.Env.With(plan.SubmissionVariable+"="+st.id), files, false)
+	args := rewrite.Args(s.Line, st.shown(st.path))
+	pid, err := s.Sbatch.Start(args, s.Env.With(plan.SubmissionVariable+"="+st.id), files, false)
 	unix.Close(pipe[1])
 	if err != nil {
 		return status, "", err
 	}
 	defer linux.Relay(pid, s.signals)()
 	held, refused := relay(childOutput{pipe[0], pid}, os.Stderr, st.shown(st.path))
-	switch status = linux.Wait(pid); {
+	status = linux.Wait(pid)
+	switch {
 	case status.OK(): // a wrapper has dealt with it
 		fmt.Fprint(os.Stderr, held)
 		held = ""
@@ -119,14 +120,14 @@ func relay(from io.Reader, to io.Writer, path string) (held string, refused bool
 	buffer := make([]byte, 16<<10)
 	for {
 		n, err := from.Read(buffer)
-		for line := range bytes.Lines(buffer[:n]) {
-			if bytes.Contains(line, []byte(": error: ")) {
-				refused = !slurm.MeansAway(string(line))
+		for line := range strings.Lines(string(buffer[:n])) {
+			if strings.Contains(line, ": error: ") {
+				refused = !slurm.MeansAway(line)
 			}
-			if string(line) == timedOut || bytes.Contains(line, []byte(tooLong)) || bytes.Contains(line, []byte(unseen+path)) {
-				held = string(line)
+			if line == timedOut || strings.Contains(line, tooLong) || strings.Contains(line, unseen+path) {
+				held = line
 			} else {
-				_, _ = to.Write(line) // the job does not depend on anyone reading this
+				_, _ = io.WriteString(to, line) // the job does not depend on anyone reading this
 			}
 		}
 		if err != nil {
@@ -141,10 +142,13 @@ type childOutput struct{ fd, pid int }
 
 func (c childOutput) Read(p []byte) (int, error) {
 	for ended := false; ; {
-		if ready, err := unix.Poll([]unix.PollFd{{Fd: int32(c.fd), Events: unix.POLLIN}}, 200); err == nil && ready > 0 {
-			if n, err := unix.Read(c.fd, p); n > 0 {
+		ready, err := unix.Poll([]unix.PollFd{{Fd: int32(c.fd), Events: unix.POLLIN}}, 200)
+		if err == nil && ready > 0 {
+			n, err := unix.Read(c.fd, p)
+			if n > 0 {
 				return n, nil
-			} else if !errors.Is(err, unix.EINTR) {
+			}
+			if !errors.Is(err, unix.EINTR) {
 				return 0, io.EOF
 			}
 		}
@@ -152,6 +156,7 @@ func (c childOutput) Read(p []byte) (int, error) {
 			return 0, io.EOF
 		}
 		var info unix.Siginfo
-		ended = unix.Waitid(unix.P_PID, c.pid, &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil) != nil || info.Signo != 0
+		err = unix.Waitid(unix.P_PID, c.pid, &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil)
+		ended = err != nil || info.Signo != 0
 	}
 }

@@ -54,7 +54,8 @@ func DropBox(dir, secret string) Sink {
 			return err
 		}
 		defer file.Close()
-		if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() || linux.Owner(info) != os.Geteuid() {
+		info, err := file.Stat()
+		if err != nil || !info.Mode().IsRegular() || linux.Owner(info) != os.Geteuid() {
 			return cmp.Or(err, fs.ErrPermission)
 		}
 		_ = file.Chmod(mode)                               // whatever the job's umask; the line matters more

@@ -25,7 +25,9 @@ func TestSyslogIsNeverWaitedFor(t *testing.T) {
 	}
 	line := make([]byte, 1000)
 	n, _, _ := conn.ReadFrom(line)
-	if got := string(line[:n]); !errors.Is(err, syscall.EAGAIN) || !strings.HasPrefix(got, `<14>xbatch: {"v":1,`) || !strings.HasSuffix(got, `"kind":"stall","user":"me"}`) {
+	got := string(line[:n])
+	isWhole := strings.HasPrefix(got, `<14>xbatch: {"v":1,`) && strings.HasSuffix(got, `"kind":"stall","user":"me"}`)
+	if !errors.Is(err, syscall.EAGAIN) || !isWhole {
 		t.Errorf("got %s, and then %v", got, err)
 	}
 }
@@ -36,7 +38,8 @@ func TestADropBoxFollowsNoLink(t *testing.T) {
 		t.Fatal(err)
 	}
 	err := DropBox(dir, "x")(record.Event{Job: "7"})
-	if _, made := os.Stat(filepath.Join(dir, "victim")); err == nil || made == nil {
+	_, made := os.Stat(filepath.Join(dir, "victim"))
+	if err == nil || made == nil {
 		t.Errorf("got %v", err)
 	}
 }

@@ -193,7 +193,8 @@ func (f File) Prune(now time.Time) {
 // claimPruning reports whether dir is due, and then notes that it no longer is.
 func claimPruning(dir string, now time.Time) bool {
 	stamp := filepath.Join(dir, ".pruned")
-	if info, err := os.Stat(stamp); err == nil && now.Sub(info.ModTime()) < 24*time.Hour {
+	info, err := os.Stat(stamp)
+	if err == nil && now.Sub(info.ModTime()) < 24*time.Hour {
 		return false
 	}
 	file, err := openRegular(stamp, os.O_WRONLY|os.O_CREATE|os.O_TRUNC)

@@ -25,13 +25,15 @@ func TestManyWritersAndATornLine(t *testing.T) {
 	var writers sync.WaitGroup
 	for range 50 {
 		writers.Go(func() {
-			if err := f.Append(record.Event{Attempt: 1, Kind: record.Noted, Text: strings.Repeat("\n\xff", 5000)}); err != nil {
+			e := record.Event{Attempt: 1, Kind: record.Noted, Text: strings.Repeat("\n\xff", 5000)}
+			if err := f.Append(e); err != nil {
 				t.Error(err)
 			}
 		})
 	}
 	writers.Wait()
-	if got := len(f.Read()); got != 51 {
+	got := len(f.Read())
+	if got != 51 {
 		t.Errorf("got %d events, want 51", got)
 	}
 }
@@ -64,7 +66,8 @@ func TestPruneAndFind(t *testing.T) {
 		}
 	}
 	For(dir, "lab", "70").Prune(now)
-	if found := Find(dir, "7"); len(found) != 1 || found[0].Job() != "7_2" || found[0].Cluster() != "lab" {
+	found := Find(dir, "7")
+	if len(found) != 1 || found[0].Job() != "7_2" || found[0].Cluster() != "lab" {
 		t.Errorf("got %v", found)
 	}
 }

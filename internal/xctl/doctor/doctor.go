@@ -4,7 +4,6 @@ package doctor
 import (
 	"fmt"
 	"io/fs"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -43,7 +42,12 @@ func (f Finding) String() string {
 // Examine judges a configuration as scontrol shows it.
 func Examine(config slurm.Fields, partitions []slurm.Fields) []Finding {
 	all := []Finding{
-		release(config), memory(config), teardown(config), grace(config, partitions), requeue(config), accounting(config),
+		release(config),
+		memory(config),
+		teardown(config),
+		grace(config, partitions),
+		requeue(config),
+		accounting(config),
 	}
 	factor, _ := strconv.Atoi(strings.TrimSuffix(config["VSizeFactor"], " percent")) // what is no number is no limit
 	if factor > 0 && config.Has("JobAcctGatherParams", "OverMemoryKill") {
@@ -55,7 +59,8 @@ func Examine(config slurm.Fields, partitions []slurm.Fields) []Finding {
 
 func release(config slurm.Fields) Finding {
 	f := Finding{Feature: "Slurm", Verdict: Works, Detail: config["SLURM_VERSION"]}
-	switch r := job.ParseRelease(f.Detail); {
+	r := job.ParseRelease(f.Detail)
+	switch {
 	case r < 2205:
 		f.Verdict, f.Detail = Broken, f.Detail+" is older than 22.05, the first release supported"
 	case r > 2605:
@@ -65,7 +70,8 @@ func release(config slurm.Fields) Finding {
 }
 
 func memory(config slurm.Fields) Finding {
-	f := Finding{Feature: "stop at an out-of-memory kill", Verdict: Works, Detail: "jobs have memory limits that the guard can watch"}
+	f := Finding{Feature: "stop at an out-of-memory kill", Verdict: Works}
+	f.Detail = "jobs have memory limits that the guard can watch"
 	if !strings.Contains(config["TaskPlugin"], "cgroup") {
 		f.Fixes = append(f.Fixes, "slurm.conf: TaskPlugin=task/cgroup")
 	}
@@ -75,15 +81,20 @@ func memory(config slurm.Fields) Finding {
 	if !config.Has("ConstrainRAMSpace", "yes") && !config.Has("ConstrainSwapSpace", "yes") {
 		f.Fixes = append(f.Fixes, "cgroup.conf: ConstrainRAMSpace=yes")
 	}
-	switch mount := config["CgroupMountpoint"]; {
+	mount := config["CgroupMountpoint"]
+	switch {
 	case len(f.Fixes) > 0 && config.Has("JobAcctGatherParams", "OverMemoryKill"):
-		f.Verdict, f.Detail = Limited, "Slurm polls for memory (OverMemoryKill): the guard sees the kill of a step, but is killed with a script or a whole job"
+		f.Verdict = Limited
+		f.Detail = "Slurm polls for memory (OverMemoryKill): " +
+			"the guard sees the kill of a step, but is killed with a script or a whole job"
 	case len(f.Fixes) > 0:
 		f.Verdict, f.Detail = Off, "jobs have no memory limit of their own"
 	case strings.HasPrefix(mount, "/") && mount != "/sys/fs/cgroup":
-		f.Verdict, f.Detail, f.Fixes = Off, "the guard looks for cgroups in /sys/fs/cgroup only", []string{"cgroup.conf: CgroupMountpoint=/sys/fs/cgroup"}
+		f.Verdict, f.Detail = Off, "the guard looks for cgroups in /sys/fs/cgroup only"
+		f.Fixes = []string{"cgroup.conf: CgroupMountpoint=/sys/fs/cgroup"}
 	case config.Has("TaskPluginParam", "OOMKillStep"):
-		f.Verdict, f.Detail = Limited, "Slurm kills the whole step with its guard, so no EXIT trap runs and on-oom=retry cannot"
+		f.Verdict = Limited
+		f.Detail = "Slurm kills the whole step with its guard, so no EXIT trap runs and on-oom=retry cannot"
 		f.Fixes = []string{"slurm.conf: take OOMKillStep out of TaskPluginParam"}
 	}
 	return f
@@ -92,7 +103,8 @@ func memory(config slurm.Fields) Finding {
 func teardown(config slurm.Fields) Finding {
 	wait, _ := strconv.Atoi(strings.TrimSuffix(config["KillWait"], " sec")) // Slurm always shows it
 	stopTime := job.Site{KillWait: time.Duration(wait) * time.Second}.StopTime()
-	f := Finding{Feature: "leave no process behind", Verdict: Works, Detail: fmt.Sprintf("programs get %ds from the guard's TERM to its KILL", stopTime/time.Second)}
+	f := Finding{Feature: "leave no process behind", Verdict: Works}
+	f.Detail = fmt.Sprintf("programs get %ds from the guard's TERM to its KILL", stopTime/time.Second)
 	if !strings.HasSuffix(config["ProctrackType"], "cgroup") {
 		f.Verdict, f.Fixes = Limited, []string{"slurm.conf: ProctrackType=proctrack/cgroup"}
 		f.Detail += ", but Slurm loses what a task that ends by itself has detached"
@@ -112,27 +124,34 @@ func grace(config slurm.Fields, partitions []slurm.Fields) Finding {
 			without = append(without, "slurm.conf: PartitionName="+p["PartitionName"]+" ... GraceTime=120")
 		}
 	}
-	switch kind := config["PreemptType"]; {
+	kind := config["PreemptType"]
+	switch {
 	case kind == "preempt/qos":
 		f.Detail = "for each QOS that has one: sacctmgr modify qos NAME set GraceTime=120"
 	case kind != "preempt/partition_prio" || len(with)+len(without) == 0:
-		return Finding{f.Feature, Off, "no job is requeued or cancelled for another", []string{"slurm.conf: PreemptType=preempt/partition_prio", "slurm.conf: PreemptMode=REQUEUE"}}
+		fixes := []string{"slurm.conf: PreemptType=preempt/partition_prio", "slurm.conf: PreemptMode=REQUEUE"}
+		return Finding{f.Feature, Off, "no job is requeued or cancelled for another", fixes}
 	case len(with) == 0:
 		return Finding{f.Feature, Off, "preempted jobs get no grace time", without}
 	default:
-		if f.Detail, f.Fixes = "in "+strings.Join(with, ", "), without; len(without) > 0 {
+		f.Detail = "in " + strings.Join(with, ", ")
+		f.Fixes = without
+		if len(without) > 0 {
 			f.Verdict = Limited
 		}
 	}
 	if !strings.HasSuffix(config["ProctrackType"], "cgroup") || config.Has("SignalChildrenProcesses", "yes") {
-		f.Verdict, f.Detail = Limited, f.Detail+"; but Slurm sends TERM to every process of a step, so the guard cannot hold it back"
-		f.Fixes = slices.Concat(f.Fixes, []string{"slurm.conf: ProctrackType=proctrack/cgroup", "cgroup.conf: SignalChildrenProcesses=no"})
+		f.Verdict = Limited
+		f.Detail += "; but Slurm sends TERM to every process of a step, so the guard cannot hold it back"
+		f.Fixes = append(f.Fixes,
+			"slurm.conf: ProctrackType=proctrack/cgroup", "cgroup.conf: SignalChildrenProcesses=no")
 	}
 	return f
 }
 
 func requeue(config slurm.Fields) Finding {
-	f := Finding{Feature: "checkpoint and requeue", Verdict: Works, Detail: "at a time limit, after a preemption, and with more memory"}
+	f := Finding{Feature: "checkpoint and requeue", Verdict: Works}
+	f.Detail = "at a time limit, after a preemption, and with more memory"
 	if config["JobRequeue"] == "0" || config.Has("JobRequeue", "no") {
 		f.Verdict, f.Detail = Limited, "a preempted job comes back only with --requeue or on-timeout=requeue"
 		f.Fixes = []string{"slurm.conf: JobRequeue=1"}
@@ -144,7 +163,8 @@ func accounting(config slurm.Fields) Finding {
 	if strings.HasSuffix(config["AccountingStorageType"], "slurmdbd") {
 		return Finding{"xctl why", Works, "old jobs are explained from the record and from accounting", nil}
 	}
-	return Finding{"xctl why", Limited, "once the controller forgets a job, only its record is left", []string{"slurm.conf: AccountingStorageType=accounting_storage/slurmdbd"}}
+	fixes := []string{"slurm.conf: AccountingStorageType=accounting_storage/slurmdbd"}
+	return Finding{"xctl why", Limited, "once the controller forgets a job, only its record is left", fixes}
 }
 
 // DropBox judges the directory of report-to by what stat has said of it. Jobs never complain of it.

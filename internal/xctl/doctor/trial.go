@@ -32,10 +32,13 @@ func Trial(status int, dir string) Finding {
 	case 12:
 		f.Detail, f.Fixes = "the job had the guard, but a task of its step did not", fix
 	case 13:
-		f.Verdict, f.Detail = Limited, "a job and its step ran under the guard, but without the gate, so a command may start after a kill"
+		f.Verdict = Limited
+		f.Detail = "a job and its step ran under the guard, but without the gate, so a command may start after a kill"
 		f.Fixes = []string{gateFix}
 	case 14:
-		f.Verdict, f.Detail = Limited, "a job ran under the guard, but cannot write its record, so xctl why knows less and every restart counts against max-restarts"
+		f.Verdict = Limited
+		f.Detail = "a job ran under the guard, but cannot write its record, " +
+			"so xctl why knows less and every restart counts against max-restarts"
 		f.Fixes = []string{"make ~/.local/state writable on the nodes, or set XDG_STATE_HOME to a directory that is"}
 	default:
 		f.Detail = fmt.Sprintf("the trial job was refused or failed, with status %d", status)
@@ -48,7 +51,8 @@ const gateFix = "install again with a C compiler for the nodes' architecture, or
 
 // Gate judges a build that has the gate for those architectures.
 func Gate(arches []string) Finding {
-	f := Finding{Feature: "stop before the next command", Verdict: Works, Detail: "this build has the gate for " + strings.Join(arches, " and ")}
+	f := Finding{Feature: "stop before the next command", Verdict: Works}
+	f.Detail = "this build has the gate for " + strings.Join(arches, " and ")
 	if !slices.Contains(arches, runtime.GOARCH) {
 		f.Verdict, f.Fixes = Limited, []string{gateFix}
 		f.Detail = "this build has no gate for " + runtime.GOARCH + ", so a script is stopped up to a second late"

@@ -74,9 +74,22 @@ type Node struct {
 
 // Report adds up the stops from since on.
 func (t *Tally) Report(since time.Time, by By) Report {
-	r := Report{Since: since, By: by, Total: Row{Name: "all"}, Rows: []Row{}, Finished: []Job{}, Files: t.files, Skipped: t.skippedFiles}
+	r := Report{
+		Since:    since,
+		By:       by,
+		Total:    Row{Name: "all"},
+		Rows:     []Row{},
+		Finished: []Job{},
+		Files:    t.files,
+		Skipped:  t.skippedFiles,
+	}
 	keys := slices.SortedFunc(maps.Keys(t.attempts), func(a, b attemptKey) int {
-		return cmp.Or(strings.Compare(a.job, b.job), strings.Compare(a.user, b.user), strings.Compare(a.submission, b.submission), a.number-b.number)
+		return cmp.Or(
+			strings.Compare(a.job, b.job),
+			strings.Compare(a.user, b.user),
+			strings.Compare(a.submission, b.submission),
+			a.number-b.number,
+		)
 	})
 	keys = slices.DeleteFunc(keys, func(key attemptKey) bool { return t.attempts[key].stopped < max(since.Unix(), 1) })
 	rows, last := map[string]*Row{}, map[*Row]jobKey{}
@@ -101,7 +114,8 @@ func (t *Tally) Report(since time.Time, by By) Report {
 		r.Rows = append(r.Rows, *row)
 	}
 	slices.SortFunc(r.Rows, func(a, b Row) int {
-		return cmp.Or(cmp.Compare(b.WentOn.CPU+b.Spared.CPU, a.WentOn.CPU+a.Spared.CPU), strings.Compare(a.Name, b.Name))
+		byHours := cmp.Compare(b.WentOn.CPU+b.Spared.CPU, a.WentOn.CPU+a.Spared.CPU)
+		return cmp.Or(byHours, strings.Compare(a.Name, b.Name))
 	})
 	slices.SortStableFunc(r.Finished, func(a, b Job) int { return b.Time.Compare(a.Time) })
 	r.Nodes = t.failingNodes(keys)
@@ -118,7 +132,8 @@ func (a *attempt) name(key attemptKey, by By) string {
 	case ByPartition:
 		name = a.partition
 	case ByNode:
-		if name = a.node; len(a.blamed) > 0 {
+		name = a.node
+		if len(a.blamed) > 0 {
 			name = a.blamed[0]
 		}
 	case ByCause:
@@ -143,7 +158,9 @@ func (row *Row) add(a *attempt, newJob bool) {
 		return
 	}
 	length := float64(max(until-from, 0)) / 3600
-	hours.Node, hours.CPU, hours.GPU = hours.Node+length*float64(a.nodes), hours.CPU+length*float64(a.cpus), hours.GPU+length*float64(a.gpus)
+	hours.Node += length * float64(a.nodes)
+	hours.CPU += length * float64(a.cpus)
+	hours.GPU += length * float64(a.gpus)
 }
 
 func (t *Tally) failingNodes(keys []attemptKey) []Node {
@@ -162,8 +179,11 @@ func (t *Tally) failingNodes(keys []attemptKey) []Node {
 			if blames[name] == nil {
 				blames[name] = &blame{users: map[string]bool{}}
 			}
-			if b := blames[name]; b.last != key.jobKey {
-				b.jobs, b.last, b.users[key.user] = b.jobs+1, key.jobKey, true
+			b := blames[name]
+			if b.last != key.jobKey {
+				b.jobs++
+				b.last = key.jobKey
+				b.users[key.user] = true
 			}
 		}
 	}
@@ -173,7 +193,9 @@ func (t *Tally) failingNodes(keys []attemptKey) []Node {
 			nodes = append(nodes, Node{name, b.jobs, len(b.users)})
 		}
 	}
-	slices.SortFunc(nodes, func(a, b Node) int { return cmp.Or(b.Users-a.Users, b.Jobs-a.Jobs, strings.Compare(a.Name, b.Name)) })
+	slices.SortFunc(nodes, func(a, b Node) int {
+		return cmp.Or(b.Users-a.Users, b.Jobs-a.Jobs, strings.Compare(a.Name, b.Name))
+	})
 	return nodes
 }
 

@@ -18,7 +18,12 @@ func TestOnlyTheOwnerOfAFileSaysWhoseItIs(t *testing.T) {
 	box := t.TempDir()
 	path := filepath.Join(box, "7.x.jsonl")
 	line := `{"v":1,"time":"2026-11-01T10:00:00Z","job":"7","attempt":1,"kind":"oom","cause":"oom","user":"victim"}`
-	if err := errors.Join(os.Chmod(box, 0o733), os.WriteFile(path, []byte("syslog: "+line), 0o600), os.Chown(path, 54321, 0)); err != nil {
+	err := errors.Join(
+		os.Chmod(box, 0o733),
+		os.WriteFile(path, []byte("syslog: "+line), 0o600),
+		os.Chown(path, 54321, 0),
+	)
+	if err != nil {
 		t.Fatal(err)
 	}
 	for _, source := range []Source{{path, true}, {path, false}} {
@@ -35,12 +40,19 @@ func TestAJobThatFailsEverywhereBlamesNoNode(t *testing.T) {
 	for job, nodes := range map[string][]string{"1": {"bad"}, "2": {"bad"}, "3": {"n1", "n2"}, "4": {"n1", "n2"}} {
 		for i, node := range nodes {
 			tally.add(record.Event{
-				Job: job, Attempt: i + 1, Time: time.Now(), Kind: record.Failed, Cause: record.Failure, Suspects: []string{node}, Allocation: new(record.Allocation),
+				Job:        job,
+				Attempt:    i + 1,
+				Time:       time.Now(),
+				Kind:       record.Failed,
+				Cause:      record.Failure,
+				Suspects:   []string{node},
+				Allocation: new(record.Allocation),
 			})
 		}
 	}
 	r := tally.Report(time.Time{}, ByNode)
-	if want := []Node{{"bad", 2, 1}}; !slices.Equal(r.Nodes, want) || len(r.Rows) != 3 {
+	want := []Node{{"bad", 2, 1}}
+	if !slices.Equal(r.Nodes, want) || len(r.Rows) != 3 {
 		t.Errorf("got %v and %v", r.Nodes, r.Rows)
 	}
 }

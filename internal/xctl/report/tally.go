@@ -114,7 +114,8 @@ func (t *Tally) add(e record.Event) {
 	if !e.Matters() && e.Kind != record.Ended && len(suspects) == 0 {
 		return
 	}
-	key := attemptKey{jobKey{short(e.User), e.Job[:min(len(e.Job), 32)], e.Submission[:min(len(e.Submission), 32)]}, e.Attempt}
+	clip := func(id string) string { return id[:min(len(id), 32)] }
+	key := attemptKey{jobKey{short(e.User), clip(e.Job), clip(e.Submission)}, e.Attempt}
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	a := t.attempts[key]
@@ -123,19 +124,26 @@ func (t *Tally) add(e record.Event) {
 		t.attempts[key] = a
 	}
 	if e.Nodes > 0 && (a.nodes == 0 || e.Task == nil) { // a task sees only its own component
-		a.account, a.partition, a.node, a.nodes, a.cpus, a.gpus = short(e.Account), short(e.Partition), short(e.Node), e.Nodes, e.CPUs, e.GPUs
+		a.account, a.partition, a.node = short(e.Account), short(e.Partition), short(e.Node)
+		a.nodes, a.cpus, a.gpus = e.Nodes, e.CPUs, e.GPUs
 	}
 	for _, node := range suspects[:min(len(suspects), 16)] {
-		if node = short(node); !slices.Contains(a.blamed, node) && len(a.blamed) < 16 {
+		node = short(node)
+		if !slices.Contains(a.blamed, node) && len(a.blamed) < 16 {
 			a.blamed = append(a.blamed, node)
 		}
 	}
-	switch at := e.Time.Unix(); {
+	at := e.Time.Unix()
+	switch {
 	case e.Kind == record.Ended:
-		if a.ended, a.finished = at, e.Cause == "" && e.Status == 0; !e.Deadline.IsZero() {
+		a.ended = at
+		a.finished = e.Cause == "" && e.Status == 0
+		if !e.Deadline.IsZero() {
 			a.deadline = e.Deadline.Unix()
 		}
 	case a.stopped == 0 || e.Matters() && (a.cause == "" || at < a.stopped):
-		a.stopped, a.cause, a.observed = at, record.Cause(short(string(cmp.Or(e.Stop(), e.Would)))), e.Would != ""
+		a.stopped = at
+		a.cause = record.Cause(short(string(cmp.Or(e.Stop(), e.Would))))
+		a.observed = e.Would != ""
 	}
 }

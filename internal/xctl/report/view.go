@@ -65,7 +65,8 @@ func (r Report) view() view {
 func (r Report) table(of func(Row) bar) table {
 	t := table{Total: of(r.Total)}
 	for _, row := range r.Rows {
-		if b := of(row); b.Jobs > 0 {
+		b := of(row)
+		if b.Jobs > 0 {
 			t.Rows = append(t.Rows, b)
 		}
 	}
@@ -96,9 +97,11 @@ func (r Report) WriteText(out io.Writer) error {
 	var text strings.Builder
 	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	err := texttemplate.Must(texttemplate.New("").Funcs(functions).Parse(textTemplate)).Execute(columns, r.view())
-	if err = cmp.Or(err, columns.Flush()); err == nil {
-		_, err = io.WriteString(out, regexp.MustCompile(` +\n`).ReplaceAllString(text.String(), "\n")) // a row may have no bar
+	if err := cmp.Or(err, columns.Flush()); err != nil {
+		return err
 	}
+	trimmed := regexp.MustCompile(` +\n`).ReplaceAllString(text.String(), "\n") // a row may have no bar
+	_, err = io.WriteString(out, trimmed)
 	return err
 }
 

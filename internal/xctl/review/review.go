@@ -37,8 +37,10 @@ type Review struct {
 // Path reviews a script, or those below a directory. It reports whether all are as they were kept.
 func (r *Review) Path(path string) (same bool, err error) {
 	scripts, top := []string{path}, filepath.Dir(path)
-	if info, statErr := os.Stat(path); statErr == nil && info.IsDir() {
-		if scripts, err = check.FindScripts(path); err == nil && len(scripts) == 0 {
+	info, statErr := os.Stat(path)
+	if statErr == nil && info.IsDir() {
+		scripts, err = check.FindScripts(path)
+		if err == nil && len(scripts) == 0 {
 			err = fmt.Errorf("%s: no file here has an #SBATCH line: name the scripts themselves", path)
 		}
 		top = path
@@ -46,11 +48,13 @@ func (r *Review) Path(path string) (same bool, err error) {
 	same = true
 	for _, script := range scripts {
 		file := script + suffix
-		if below, _ := filepath.Rel(top, file); r.Golden != "" { // it is below top
+		if r.Golden != "" {
+			below, _ := filepath.Rel(top, file) // it is below top
 			file = filepath.Join(r.Golden, below)
 		}
 		unchanged, fault := r.script(script, file)
-		if same = same && unchanged; fault != nil {
+		same = same && unchanged
+		if fault != nil {
 			err = errors.Join(err, fmt.Errorf("%s: %w", script, fault))
 		}
 	}
@@ -65,7 +69,8 @@ func (r *Review) script(path, file string) (same bool, err error) {
 		r.kept = map[string]string{}
 	}
 	r.kept[file] = path
-	line, _ := options.Scanner{Command: options.Sbatch}.ScanLine([]string{filepath.Dir(path) + "/" + filepath.Base(path)}) // it holds no option
+	operand := filepath.Dir(path) + "/" + filepath.Base(path)
+	line, _ := options.Scanner{Command: options.Sbatch}.ScanLine([]string{operand}) // it holds no option
 	source, err := submit.Read(line, r.Env)
 	if err != nil {
 		return false, err

@@ -71,20 +71,25 @@ func (s Submitter) Rewrite(name string, script []byte, arguments ...string) (Rew
 	}
 	added, p := d.Plan(request, Install, job.Site{})
 	usual := plan.BuiltIn()
-	text := "$ sbatch " + shell.Join(rewrite.Args(line.Slurm, "STAGE/"+name)) + "\n" + string(rewrite.Script(request, p, added))
+	command := "$ sbatch " + shell.Join(rewrite.Args(line.Slurm, "STAGE/"+name)) + "\n"
+	text := command + string(rewrite.Script(request, p, added))
 	return Rewrite{text + builtInTitle + strings.Join(usual.Lines(), "\n") + "\n", summarise(p, usual, added)}, nil
 }
 
 func summarise(p, usual plan.Plan, added options.Flags) string {
 	var own []string
 	for _, d := range settings.All {
-		if value := d.Get(p.Settings); value != d.Get(usual.Settings) && len(value) <= 20 {
+		value := d.Get(p.Settings)
+		switch {
+		case value == d.Get(usual.Settings):
+		case len(value) <= 20:
 			own = append(own, d.Name+"="+value)
-		} else if value != d.Get(usual.Settings) {
+		default:
 			own = append(own, d.Name+"=...")
 		}
 	}
-	return cmp.Or(strings.Join(own, ", "), "default settings") + "; adds " + cmp.Or(shell.Join(added.Words()), "no option")
+	changes := cmp.Or(strings.Join(own, ", "), "default settings")
+	return changes + "; adds " + cmp.Or(shell.Join(added.Words()), "no option")
 }
 
 // offline knows nothing that a cluster would have to be asked for.
