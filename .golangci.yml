@@ -47,6 +47,10 @@ linters:
           deny:
             - { pkg: xbatch/internal/login, desc: that runs on the login node }
             - { pkg: xbatch/internal/xctl, desc: that is a part of xctl }
+        login:
+          files: ["**/internal/login/**", "!$test"]
+          deny:
+            - { pkg: xbatch/internal/xctl, desc: that is a part of xctl }
     errcheck:
       exclude-functions:
         # Nothing was written through these, so closing them cannot lose data.

@@ -11,6 +11,11 @@ import (
 	"xbatch/internal/settings"
 )
 
+const (
+	srunFlagsField = "job.srun-flags"
+	optionsField   = "job.options"
+)
+
 type field struct {
 	name  string
 	value settings.Value
@@ -27,7 +32,6 @@ func (p *Plan) fields() []field {
 		field{"chose-signal", settings.Switch(&p.ChoseSignal)},
 		field{"install.guard-dir", text(&p.Install.GuardDir)},
 		field{"install.guard-owner", text(&p.Install.GuardOwner)},
-		field{"install.format", settings.Count(&p.Install.Format)},
 		field{"install.record-dir", text(&p.Install.RecordDir)},
 		field{"install.slurm-dir", text(&p.Install.SlurmDir)},
 		field{"install.srun", text(&p.Install.Srun)},
@@ -40,8 +44,8 @@ func (p *Plan) fields() []field {
 		field{"job.output-log", text((*string)(&p.Job.OutputLog))},
 		field{"job.error-log", text((*string)(&p.Job.ErrorLog))},
 		field{"job.own-signal", settings.Signal(&p.Job.OwnSignal)},
-		field{"job.srun-flags", text(&p.Job.SrunFlags)},
-		field{"job.options", text(&p.Job.Options)},
+		field{srunFlagsField, text(&p.Job.SrunFlags)},
+		field{optionsField, text(&p.Job.Options)},
 		field{"job.partitions", text(&p.Job.Partitions)},
 		field{"job.killed-before", settings.Switch(&p.Job.KilledBefore)},
 		field{"job.report-name", text(&p.Job.ReportName)},
@@ -57,6 +61,7 @@ func (p *Plan) fields() []field {
 		field{"script.awaits-all", settings.Switch(&p.Script.AwaitsAll)},
 		field{"script.copies-from-scratch", settings.Switch(&p.Script.CopiesFromScratch)},
 		field{"site.counts-addresses", settings.Switch(&p.Site.CountsAddresses)},
+		field{"site.polls-memory", settings.Switch(&p.Site.PollsMemory)},
 		field{"site.kill-wait", settings.Duration(&p.Site.KillWait)},
 		field{"site.signals-all", settings.Switch(&p.Site.SignalsAll)},
 		field{"site.tracks-groups", settings.Switch(&p.Site.TracksGroups)},
@@ -78,8 +83,15 @@ func (p *Plan) fields() []field {
 
 // builtin is the settings that the built-in policy gives every job, as lines of a plan.
 //
+//go:generate go run xbatch/internal/dev/builtin
 //go:embed builtin.txt
 var builtin string
+
+// BuiltIn returns the plan of a job that has only the built-in policy.
+func BuiltIn() Plan {
+	p, _ := FromChanges(nil) // a test keeps builtin sound
+	return p
+}
 
 // Lines spells the plan as name=value lines, leaving out what is empty. A value that is not
 // printable text is written as a Go string, so a line holds any bytes and no line break.
@@ -87,10 +99,7 @@ func (p Plan) Lines() []string { return p.linesOver(Plan{}) }
 
 // Changes is like Lines, but leaves out what this build gives every job. A site's plugins search
 // job scripts for words, and would find those of our lists.
-func (p Plan) Changes() []string {
-	base, _ := FromChanges(nil) // a test keeps builtin sound
-	return p.linesOver(base)
-}
+func (p Plan) Changes() []string { return p.linesOver(BuiltIn()) }
 
 func (p Plan) linesOver(base Plan) []string {
 	var lines []string
@@ -100,17 +109,26 @@ func (p Plan) linesOver(base Plan) []string {
 		if value == was {
 			continue
 		}
-		if d, _ := settings.Find(f.name); was != "" && (d.Bind != nil && d.IsList() || f.name == "programs") {
-			if more, extends := strings.CutPrefix(value, was+","); extends {
-				value = settings.Inherited + "," + more
-			}
+		more, extends := strings.CutPrefix(value, was+",")
+		if extends && was != "" && f.isList() {
+			value = settings.Inherited + "," + more
 		}
-		if quoted := strconv.Quote(value); quoted[1:len(quoted)-1] != value || strings.TrimSpace(value) != value {
-			value = quoted
-		}
-		lines = append(lines, f.name+"="+value)
+		lines = append(lines, f.name+"="+quoteIfNeeded(value))
 	}
 	return lines
+}
+
+func (f field) isList() bool {
+	setting, found := settings.Find(f.name)
+	return found && setting.IsList() || f.name == "programs"
+}
+
+func quoteIfNeeded(value string) string {
+	quoted := strconv.Quote(value)
+	if quoted == `"`+value+`"` && strings.TrimSpace(value) == value {
+		return value
+	}
+	return quoted
 }
 
 // FromChanges is the inverse of Changes.
@@ -119,8 +137,8 @@ func FromChanges(lines []string) (Plan, error) {
 	return FromLines(append(strings.Split(usual, "\n"), lines...))
 }
 
-// FromLines is the inverse of Lines. It passes over names that it does not know, since an xrun
-// that was upgraded while the job ran writes plans for the job's older guard.
+// FromLines is the inverse of Lines. It passes over names that it does not know, so that a command
+// can find the guard of a job that another build has submitted.
 func FromLines(lines []string) (Plan, error) {
 	var p Plan
 	fields := p.fields()
@@ -133,7 +151,8 @@ func FromLines(lines []string) (Plan, error) {
 		if i < 0 {
 			continue
 		}
-		if unquoted, err := strconv.Unquote(value); err == nil && value[0] == '"' {
+		unquoted, err := strconv.Unquote(value)
+		if err == nil && value[0] == '"' {
 			value = unquoted
 		}
 		if err := fields[i].value.Set(value); err != nil {

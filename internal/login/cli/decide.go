@@ -5,19 +5,23 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"xbatch/internal/job"
 	"xbatch/internal/login/install"
 	"xbatch/internal/login/lookup"
+	"xbatch/internal/login/outline"
 	"xbatch/internal/login/policy"
 	"xbatch/internal/plan"
 	"xbatch/internal/settings"
 	"xbatch/internal/settings/xflag"
+	"xbatch/internal/shell"
 	"xbatch/internal/slurm"
 	"xbatch/internal/slurm/options"
 	"xbatch/internal/ui"
+	"xbatch/rewrite"
 )
 
 // Decision is the settings and default flags for one submission.
@@ -26,6 +30,8 @@ type Decision struct {
 	Flags map[options.Command]options.Flags
 	// Grounds says what the policy has taken the job to be, and which of its files were passed over.
 	Grounds string
+	// options is the value of XBATCH_OPTIONS.
+	options string
 }
 
 // Layers are the places, other than policy, from which a submission gets settings.
@@ -38,34 +44,87 @@ type Layers struct {
 
 // Decide applies every layer in order of precedence. Its error lists every fault.
 func Decide(request policy.Request, layers Layers, env job.Env) (Decision, error) {
+	d := Decision{options: env.Get(settings.OptionsVariable)}
 	set, faults := layers.Flags, []error(nil)
 	below := func(more []settings.Assignment, err error) {
-		set, faults = slices.Concat(more, set), append(faults, err)
+		set = slices.Concat(more, set)
+		faults = append(faults, err)
 	}
 	if !xflag.TurnsOff(set) {
-		below(settings.ParseOptions(env.Get(settings.OptionsVariable), layers.Step))
+		below(settings.ParseOptions(d.options, layers.Step))
 	}
 	if !xflag.TurnsOff(set) {
 		below(settings.ParseDirectives(layers.File, layers.Header))
 	}
-	var outcome policy.Outcome
-	base, grounds := settings.Default(), ""
+	d.Settings = settings.Default()
 	if !xflag.TurnsOff(set) {
 		p, err := LoadPolicy(env)
-		outcome, base.Programs = p.Apply(request), p.Programs
+		outcome := p.Apply(request)
 		below(outcome.Set, err)
-		grounds = groundsOf(p, outcome)
+		d.Programs = p.Programs
+		d.Flags = outcome.Flags
+		d.Grounds = groundsOf(p, outcome)
 	}
-	d := Decision{settings.Choices{Settings: base}.Apply(set...), outcome.Flags, grounds}
+	d.Choices = d.Apply(set...)
 	// Nobody has looked at this job, which may well work in silence.
 	if d.StallTimeout > 0 && !d.UserGave("stall-timeout") && d.Origin("on-stall") == "" && d.Guard == settings.On {
-		d.Choices = d.Apply(settings.Assignment{Name: "on-stall", Value: string(settings.Warn), Origin: d.Origin("stall-timeout"), FromPolicy: true})
+		d.Choices = d.Apply(settings.Assignment{
+			Name:       "on-stall",
+			Value:      string(settings.Warn),
+			Origin:     d.Origin("stall-timeout"),
+			FromPolicy: true,
+		})
 	}
 	slices.Reverse(faults)
 	if err := errors.Join(faults...); err != nil {
 		return d, err
 	}
 	return d, d.Check()
+}
+
+// DecideBatch is Decide for the script called name.
+func DecideBatch(name string, r rewrite.Request, flags []settings.Assignment, env job.Env) (Decision, error) {
+	return DecideFor(Submitter(env), name, r, flags, env)
+}
+
+// DecideFor is DecideBatch for any submitter.
+func DecideFor(
+	who policy.Request, name string, r rewrite.Request, flags []settings.Assignment, env job.Env,
+) (Decision, error) {
+	who.Command = options.Sbatch
+	who.Given = r.Given
+	who.JobName = cmp.Or(r.Given.Value("job-name"), filepath.Base(name))
+	who.Script = r.Script
+	return Decide(who, Layers{File: name, Header: r.Header, Flags: flags}, env)
+}
+
+// Plan freezes a decision for the job. It returns the options to add.
+func (d Decision) Plan(r rewrite.Request, install plan.Install, site job.Site) (options.Flags, plan.Plan) {
+	p := d.frozen()
+	p.Install = install
+	p.Site.FiltersOptions, p.Site.AppendsLogs = site.FiltersOptions, site.AppendsLogs
+	if p.Triages() {
+		p.Script = outline.Read(r.Script, p.Scratch)
+	}
+	return rewrite.Inject(r, p, d.Flags[options.Sbatch])
+}
+
+// Check reports settings that cannot work together, or are too large.
+func (d Decision) Check() error {
+	if err := d.Choices.Check(); err != nil || d.Guard == settings.Off {
+		return err
+	}
+	return d.frozen().CheckSize(d.Origin)
+}
+
+// frozen is the part of a plan that the decision alone gives.
+func (d Decision) frozen() plan.Plan {
+	return plan.Plan{Settings: d.Settings, Job: plan.Job{
+		SrunFlags: shell.Join(d.Flags[options.Srun].Words()),
+		Options:   d.options,
+		OwnOnOOM:  d.UserGave("on-oom"),
+		OwnStall:  d.UserGave("stall-timeout"),
+	}}
 }
 
 func groundsOf(p policy.Policy, outcome policy.Outcome) string {
@@ -91,7 +150,7 @@ func LoadPolicy(env job.Env) (policy.Policy, error) {
 func Locate(env job.Env, slurmDir string) (plan.Install, error) {
 	guard, err := install.Open(install.Installed(install.Prefix()), install.Data.Dir(env.Get))
 	return plan.Install{
-		GuardDir: guard.Dir, GuardOwner: guard.Owner, Format: plan.Format,
+		GuardDir: guard.Dir, GuardOwner: guard.Owner,
 		RecordDir: install.State.Dir(env.Get), SlurmDir: slurmDir, Srun: env.Get("XBATCH_SRUN"),
 	}, err
 }

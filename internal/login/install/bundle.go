@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"runtime"
 
 	"xbatch/internal/node/gate"
@@ -34,7 +35,8 @@ func binaries() []binary {
 		}
 	}
 	if len(all) == 0 {
-		all = append(all, binary{runtime.GOARCH, "xguard", func() (fs.File, error) { return os.Open("/proc/self/exe") }})
+		openSelf := func() (fs.File, error) { return os.Open("/proc/self/exe") }
+		all = append(all, binary{runtime.GOARCH, "xguard", openSelf})
 	}
 	return all
 }
@@ -47,6 +49,12 @@ func Gates() (arches []string) {
 		}
 	}
 	return arches
+}
+
+// IsOwn reports whether dir holds the guard of this build.
+func IsOwn(dir string) bool {
+	id, err := identify(binaries())
+	return err == nil && filepath.Base(dir) == id
 }
 
 // identify names a set of guards after their contents.

@@ -5,10 +5,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"xbatch/internal/plan"
 	"xbatch/internal/settings"
 	"xbatch/internal/shell"
 	"xbatch/internal/slurm/options"
@@ -29,7 +29,7 @@ type rule struct {
 	builtIn  bool
 	patterns map[string]condition[shell.Patterns] // by match key
 	numbers  map[string]comparisons
-	script   *regexp.Regexp
+	script   *expression
 	array    *bool
 	set      []settings.Assignment
 	flags    map[options.Command]options.Flags
@@ -72,11 +72,20 @@ func (p Policy) Apply(r Request) Outcome {
 	return out
 }
 
+// ForEveryJob returns the settings of a job that has asked for nothing, and of which nothing is known.
+func (p Policy) ForEveryJob() settings.Choices {
+	base := settings.Choices{Settings: settings.Default()}
+	base.Programs = p.Programs
+	return base.Apply(p.Apply(Request{}).Set...)
+}
+
 // CheckPartitions reports the names in the site's files that fit none of the cluster's partitions.
 func (p Policy) CheckPartitions(names []string) error {
 	var faults []error
-	if given := p.defaultPartition; given.value != "" && !slices.Contains(names, given.value) {
-		faults = append(faults, fmt.Errorf("%s: there is no partition %q%s", given.origin, given.value, options.Suggest(given.value, names)))
+	given := p.defaultPartition
+	if given.value != "" && !slices.Contains(names, given.value) {
+		hint := options.Suggest(given.value, names)
+		faults = append(faults, fmt.Errorf("%s: there is no partition %q%s", given.origin, given.value, hint))
 	}
 	for _, rule := range p.rules {
 		if c, found := rule.patterns["partition"]; found && !rule.builtIn && !c.value.Match(names...) {
@@ -88,14 +97,16 @@ func (p Policy) CheckPartitions(names []string) error {
 
 // Check reports a rule that would stop the submissions which it matches, whatever else does.
 func (p Policy) Check() error {
-	var ceilings, reactions []settings.Assignment
+	var ceilings, reactions, oversized []settings.Assignment
 	for _, rule := range p.rules {
 		for _, a := range rule.set {
-			switch a.Name {
-			case "max-mem", "max-time":
+			switch {
+			case a.Name == "max-mem" || a.Name == "max-time":
 				ceilings = append(ceilings, a)
-			case "on-oom", "on-timeout":
+			case a.Name == "on-oom" || a.Name == "on-timeout":
 				reactions = append(reactions, a)
+			case len(a.Value) > plan.MaxSize:
+				oversized = append(oversized, a)
 			}
 		}
 	}
@@ -103,5 +114,7 @@ func (p Policy) Check() error {
 	for _, a := range reactions {
 		faults = append(faults, settings.Choices{}.Apply(ceilings...).Apply(a).Check())
 	}
+	largest := p.ForEveryJob().Apply(oversized...)
+	faults = append(faults, plan.Plan{Settings: largest.Settings}.CheckSize(largest.Origin))
 	return errors.Join(faults...)
 }

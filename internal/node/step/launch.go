@@ -13,13 +13,10 @@ import (
 
 	"xbatch/internal/job"
 	"xbatch/internal/linux"
-	"xbatch/internal/node/ipc"
 	"xbatch/internal/node/procfs"
 	"xbatch/internal/node/proctree"
 	"xbatch/internal/node/wire"
 	"xbatch/internal/plan"
-	"xbatch/internal/record"
-	"xbatch/internal/record/store"
 	"xbatch/internal/settings"
 	"xbatch/internal/slurm"
 	"xbatch/rewrite"
@@ -39,8 +36,7 @@ type launch struct {
 	env  job.Env
 	plan plan.Plan
 	// caught knows the signals that srun is to start with ignored, as under nohup.
-	caught      linux.Caught
-	killsBefore int
+	caught linux.Caught
 	// bare means that the tasks have no guard.
 	bare bool
 }
@@ -59,57 +55,80 @@ func relayTo(l launch) (job.Status, error) {
 // run starts srun, and again while it fails for want of the controller. Its stderr stays its own,
 // so that the order of the job's output holds, and so we go by its status and not its words.
 func (l launch) run(files []uintptr, signals <-chan os.Signal) (job.Status, error) {
-	deadline, doubted := time.Now().Add(l.plan.LaunchTimeout), false
 	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) // for madeStep; only an emulator refuses
-	if l.plan.Site.KillsStep || l.bare {
-		l.killsBefore = procfs.JobKills()
-	}
-	for pause := time.Second; ; pause = min(2*pause, 15*time.Second) {
+	tries := retries{deadline: time.Now().Add(l.plan.LaunchTimeout)}
+	kills := l.watchKills()
+	for {
 		began := time.Now()
 		status, signalled, err := l.once(files, signals)
 		if err != nil {
 			return status, err
 		}
-		failed := job.Status{Code: 1}
-		if ours := l.plan.Step.OurExitCode && status.Code == rewrite.LaunchFailed; !ours || madeStep() {
+		if !isSrunsError(l.plan.Step, status) || madeStep() {
 			l.tell(wire.Launched)
-			l.reportKill(status)
-			if ours && !l.plan.Step.MayAbort { // srun has failed after all, as for a file that it cannot open
-				status = failed
-			}
-			return status, nil
+			l.reportKill(kills, status)
+			return statusOfStep(l.plan.Step, status), nil
 		}
 		if signalled {
-			return failed, nil
+			return srunFailed, nil
 		}
-		outcome, again := wire.Refused, false
-		if time.Since(began) >= slowFailure {
-			switch info, err := slurm.NewClient(l.env, l.plan.Install.SlurmDir).Status(l.job()); {
-			case errors.Is(err, job.ErrAway):
-				outcome, again = wire.Away, true
-			case !doubted: // the controller may have come back just now, which is worth one more try
-				again, doubted = err == nil && info.Running, true
-			}
+		failure := l.diagnose(time.Since(began))
+		pause, again := tries.after(failure, time.Now())
+		if !again {
+			l.tell(failure.outcome())
+			return srunFailed, nil
 		}
-		if !again || time.Now().Add(pause).After(deadline) {
-			l.tell(outcome)
-			return failed, nil
-		}
-		linux.WriteAll(int(files[2]), []byte("xbatch: no task has started, so the step is tried again in "+settings.FormatDuration(pause)+"\n"))
-		if sig := sleep(pause, signals); sig != 0 {
-			return job.Status{Signal: sig}, nil
+		note := "xbatch: no task has started, so the step is tried again in " + settings.FormatDuration(pause) + "\n"
+		linux.WriteAll(int(files[2]), []byte(note))
+		interruption := sleep(pause, signals)
+		if interruption != 0 {
+			return job.Status{Signal: interruption}, nil
 		}
 	}
+}
+
+// srunFailed is what srun gives for its own errors when we do not ask for another status.
+var srunFailed = job.Status{Code: 1}
+
+func isSrunsError(step plan.Step, status job.Status) bool {
+	return step.OurExitCode && status.Code == rewrite.LaunchFailed
+}
+
+// statusOfStep is what plain srun would have given for a step that it has made. It may fail even then, as
+// for a file that it cannot open.
+func statusOfStep(step plan.Step, status job.Status) job.Status {
+	if isSrunsError(step, status) && !step.MayAbort {
+		return srunFailed
+	}
+	return status
+}
+
+// diagnose finds out why an srun that ran for that long has made no step.
+func (l launch) diagnose(took time.Duration) launchFailure {
+	if took < slowFailure {
+		return refused
+	}
+	info, err := l.client().Status(l.jobAddress())
+	switch {
+	case errors.Is(err, job.ErrAway):
+		return controllerAway
+	case err == nil && info.Running:
+		return unexplained
+	}
+	return refused
 }
 
 // madeStep reports whether the srun that has just ended got as far as a step. Its status cannot
 // tell, since an MPI abort may have any. But srun forks a helper once it has a step, and leaves that
 // behind for us to inherit.
 func madeStep() bool {
-	return slices.ContainsFunc(procfs.Children(os.Getpid()), func(pid int) bool { return procfs.StateOf(pid).Name == "srun" })
+	isSrun := func(pid int) bool { return procfs.StateOf(pid).Name == "srun" }
+	return slices.ContainsFunc(procfs.Children(os.Getpid()), isSrun)
 }
 
-func (l launch) job() string {
+func (l launch) client() slurm.Client { return slurm.NewClient(l.env, l.plan.Install.SlurmDir) }
+
+func (l launch) jobAddress() string {
 	if l.plan.Supervised() {
 		return l.plan.Job.Address
 	}
@@ -135,7 +154,8 @@ func (l launch) once(files []uintptr, signals <-chan os.Signal) (status job.Stat
 
 // sleep returns early with a signal that would have ended srun.
 func sleep(length time.Duration, signals <-chan os.Signal) syscall.Signal {
-	for over := time.After(length); ; {
+	over := time.After(length)
+	for {
 		select {
 		case <-over:
 			return 0
@@ -144,57 +164,5 @@ func sleep(length time.Duration, signals <-chan os.Signal) syscall.Signal {
 				return sig.(syscall.Signal)
 			}
 		}
-	}
-}
-
-// reportKill speaks for a step that has no guards, or whose guards the kernel has killed. srun then exits with 1.
-func (l launch) reportKill(status job.Status) {
-	if status.Code != 1 || !l.plan.Site.KillsStep && !l.bare || !l.plan.Supervised() || l.plan.OnOOM == settings.Warn {
-		return
-	}
-	if l.bare && l.hadKill() {
-		return
-	}
-	// What Slurm remembers of a restarted job may be an earlier attempt's kill.
-	first := job.In(l.env).Restarts == 0 || l.plan.Install.Format >= 2 && !l.plan.Job.KilledBefore
-	if procfs.JobKills() > l.killsBefore || first && slurm.NewClient(l.env, l.plan.Install.SlurmDir).RanOutOfMemory(l.job()) {
-		// From another node this fails, and that step's own failure has to do.
-		_ = ipc.Send(l.plan.Job.Socket, l.wordOfKill())
-	}
-}
-
-// reportTerm lets the batch guard hold the step's pipe before our end closes it.
-func (l launch) reportTerm(status job.Status) {
-	if status.Code != wire.ExitTerminated {
-		return
-	}
-	stdout := procfs.DescriptorOf(os.Getpid(), 1)
-	if proctree.IsPipe(stdout.Target) || stdout.IsFIFO() {
-		l.tell(wire.Terminated)
-	}
-}
-
-func (l launch) wordOfKill() wire.Message {
-	if l.plan.Triages() && l.plan.Acts() && l.plan.Install.Format >= 3 {
-		return wire.Message{Signal: wire.StepLost}
-	}
-	return wire.Message{Signal: wire.StepOOM}
-}
-
-// hadKill reports whether a guard has dealt with a kill in this attempt. The counts are the whole
-// job's, so after one that the job has survived they say nothing of this step.
-func (l launch) hadKill() bool {
-	file := store.For(l.plan.Install.RecordDir, l.env.Get("SLURM_CLUSTER_NAME"), l.plan.RecordName(l.job(), l.env))
-	return slices.ContainsFunc(file.Read(), func(e record.Event) bool {
-		return e.Kind == record.OutOfMemory && e.Submission == l.plan.Job.Submission && e.Attempt == job.In(l.env).Restarts+1
-	})
-}
-
-// tell lets the batch guard know of a launch, where that matters to it. From another node it
-// cannot, and then the job has had a step already.
-func (l launch) tell(outcome wire.Outcome) {
-	matters := job.In(l.env).Restarts > 0 || slices.Contains([]wire.Outcome{wire.Exposed, wire.Bare, wire.Terminated}, outcome)
-	if l.plan.Supervised() && matters {
-		_ = ipc.Send(l.plan.Job.Socket, wire.Message{Step: &wire.Step{Outcome: outcome, PID: os.Getpid(), Parent: os.Getppid()}})
 	}
 }

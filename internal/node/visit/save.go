@@ -73,11 +73,8 @@ func order(cause record.Cause, env job.Env) record.Event {
 		cause = record.Manual
 	}
 	cause = cmp.Or(cause, record.ManualStop)
-	switch {
-	case !guarded:
+	if !guarded {
 		return record.Event{Text: "it does not run under the guard: submit such jobs with xbatch"}
-	case p.Install.Format < 2:
-		return record.Event{Text: "its guard is of an earlier release"}
 	}
 	reply, err := ipc.Call[wire.Reply](p.Job.Socket, Patience, wire.Message{Checkpoint: cause})
 	if err != nil {

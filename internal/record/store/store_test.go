@@ -1,12 +1,15 @@
 package store
 
 import (
+	"errors"
 	"os"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
+	"xbatch/internal/bounded"
 	"xbatch/internal/record"
 )
 
@@ -22,14 +25,32 @@ func TestManyWritersAndATornLine(t *testing.T) {
 	var writers sync.WaitGroup
 	for range 50 {
 		writers.Go(func() {
-			if err := f.Append(record.Event{Attempt: 1, Kind: record.Noted, Text: strings.Repeat("\n\xff", 5000)}); err != nil {
+			e := record.Event{Attempt: 1, Kind: record.Noted, Text: strings.Repeat("\n\xff", 5000)}
+			if err := f.Append(e); err != nil {
 				t.Error(err)
 			}
 		})
 	}
 	writers.Wait()
-	if got := len(f.Read()); got != 51 {
+	got := len(f.Read())
+	if got != 51 {
 		t.Errorf("got %d events, want 51", got)
+	}
+}
+
+func TestAFIFOIsNeverWaitedFor(t *testing.T) {
+	dir := t.TempDir()
+	f, stamp := File(dir+"/7.jsonl"), dir+"/.pruned"
+	if err := errors.Join(syscall.Mkfifo(string(f), 0o600), syscall.Mkfifo(stamp, 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	err, inTime := bounded.Call(time.Minute, func() error {
+		f.Read()
+		f.Prune(time.Now().Add(maxAge))
+		return f.Append(record.Event{Attempt: 1, Kind: record.Noted})
+	})
+	if !inTime || !errors.Is(err, errIrregular) {
+		t.Errorf("in time: %t; the event is taken with %v", inTime, err)
 	}
 }
 
@@ -45,7 +66,8 @@ func TestPruneAndFind(t *testing.T) {
 		}
 	}
 	For(dir, "lab", "70").Prune(now)
-	if found := Find(dir, "7"); len(found) != 1 || found[0].Job() != "7_2" || found[0].Cluster() != "lab" {
+	found := Find(dir, "7")
+	if len(found) != 1 || found[0].Job() != "7_2" || found[0].Cluster() != "lab" {
 		t.Errorf("got %v", found)
 	}
 }

@@ -3,10 +3,10 @@ package report
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"unique"
 
 	"xbatch/internal/record"
@@ -35,36 +35,69 @@ type attempt struct {
 	blamed []string
 }
 
+// maxNamed is how many skipped files and lines are named. Any user can fill a drop box with them.
+const maxNamed = 20
+
 // Tally gathers events, and is safe for use by several goroutines.
 type Tally struct {
-	mutex          sync.Mutex
-	attempts       map[attemptKey]*attempt
-	files, skipped int
+	mutex               sync.Mutex
+	attempts            map[attemptKey]*attempt
+	files, skippedFiles int
+	// named are the first files and lines that were skipped, and unnamed counts the others.
+	named   []string
+	unnamed int
 }
 
 // ReadAll reads the sources, and calls done after each.
 func ReadAll(sources []Source, done func()) *Tally {
 	var (
 		t      = &Tally{attempts: map[attemptKey]*attempt{}, files: len(sources)}
-		reader Reader
-		next   atomic.Int64
+		reader = Reader{OnSkip: t.skip}
+		queue  = make(chan Source)
 		all    sync.WaitGroup
 	)
 	// Most of the time goes on waiting for a shared file system.
 	for range 8 {
 		all.Go(func() {
-			for i := int(next.Add(1)) - 1; i < len(sources); i = int(next.Add(1)) - 1 {
-				if !reader.Read(sources[i], t.add) {
-					t.mutex.Lock()
-					t.skipped++
-					t.mutex.Unlock()
+			for source := range queue {
+				if !reader.Read(source, t.add) {
+					t.countSkippedFile()
 				}
 				done()
 			}
 		})
 	}
+	for _, source := range sources {
+		queue <- source
+	}
+	close(queue)
 	all.Wait()
 	return t
+}
+
+func (t *Tally) countSkippedFile() {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	t.skippedFiles++
+}
+
+func (t *Tally) skip(what string) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if len(t.named) < maxNamed {
+		t.named = append(t.named, what)
+	} else {
+		t.unnamed++
+	}
+}
+
+// Skipped names the files and lines that were left out, each with the reason.
+func (t *Tally) Skipped() []string {
+	all := slices.Sorted(slices.Values(t.named))
+	if t.unnamed > 0 {
+		all = append(all, fmt.Sprintf("%d more files or lines", t.unnamed))
+	}
+	return all
 }
 
 // short bounds a name from a file, and shares it between the jobs that have it.
@@ -81,7 +114,8 @@ func (t *Tally) add(e record.Event) {
 	if !e.Matters() && e.Kind != record.Ended && len(suspects) == 0 {
 		return
 	}
-	key := attemptKey{jobKey{short(e.User), e.Job[:min(len(e.Job), 32)], e.Submission[:min(len(e.Submission), 32)]}, e.Attempt}
+	clip := func(id string) string { return id[:min(len(id), 32)] }
+	key := attemptKey{jobKey{short(e.User), clip(e.Job), clip(e.Submission)}, e.Attempt}
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	a := t.attempts[key]
@@ -90,19 +124,26 @@ func (t *Tally) add(e record.Event) {
 		t.attempts[key] = a
 	}
 	if e.Nodes > 0 && (a.nodes == 0 || e.Task == nil) { // a task sees only its own component
-		a.account, a.partition, a.node, a.nodes, a.cpus, a.gpus = short(e.Account), short(e.Partition), short(e.Node), e.Nodes, e.CPUs, e.GPUs
+		a.account, a.partition, a.node = short(e.Account), short(e.Partition), short(e.Node)
+		a.nodes, a.cpus, a.gpus = e.Nodes, e.CPUs, e.GPUs
 	}
 	for _, node := range suspects[:min(len(suspects), 16)] {
-		if node = short(node); !slices.Contains(a.blamed, node) && len(a.blamed) < 16 {
+		node = short(node)
+		if !slices.Contains(a.blamed, node) && len(a.blamed) < 16 {
 			a.blamed = append(a.blamed, node)
 		}
 	}
-	switch at := e.Time.Unix(); {
+	at := e.Time.Unix()
+	switch {
 	case e.Kind == record.Ended:
-		if a.ended, a.finished = at, e.Cause == "" && e.Status == 0; !e.Deadline.IsZero() {
+		a.ended = at
+		a.finished = e.Cause == "" && e.Status == 0
+		if !e.Deadline.IsZero() {
 			a.deadline = e.Deadline.Unix()
 		}
 	case a.stopped == 0 || e.Matters() && (a.cause == "" || at < a.stopped):
-		a.stopped, a.cause, a.observed = at, record.Cause(short(string(cmp.Or(e.Stop(), e.Would)))), e.Would != ""
+		a.stopped = at
+		a.cause = record.Cause(short(string(cmp.Or(e.Stop(), e.Would))))
+		a.observed = e.Would != ""
 	}
 }

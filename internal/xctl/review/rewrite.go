@@ -19,7 +19,7 @@ import (
 )
 
 // Install stands for where things are, so that a rewrite is the same for everyone.
-var Install = plan.Install{GuardDir: "GUARD_DIR", RecordDir: "RECORD_DIR", Format: plan.Format}
+var Install = plan.Install{GuardDir: "GUARD_DIR", RecordDir: "RECORD_DIR"}
 
 // Submitter is how the scripts are submitted, and by whom.
 type Submitter struct {
@@ -69,22 +69,27 @@ func (s Submitter) Rewrite(name string, script []byte, arguments ...string) (Rew
 	if why != "" {
 		return Rewrite{"untouched: " + why + "\n", "submitted as it is, since " + why}, nil
 	}
-	added, p := d.Plan(request, Install, s.Env)
-	usual, err := plan.FromChanges(nil)
-	text := "$ sbatch " + shell.Join(rewrite.Args(line.Slurm, "STAGE/"+name)) + "\n" + string(rewrite.Script(request, p, added))
-	return Rewrite{text + builtInTitle + strings.Join(usual.Lines(), "\n") + "\n", summarise(p, usual, added)}, err
+	added, p := d.Plan(request, Install, job.Site{})
+	usual := plan.BuiltIn()
+	command := "$ sbatch " + shell.Join(rewrite.Args(line.Slurm, "STAGE/"+name)) + "\n"
+	text := command + string(rewrite.Script(request, p, added))
+	return Rewrite{text + builtInTitle + strings.Join(usual.Lines(), "\n") + "\n", summarise(p, usual, added)}, nil
 }
 
 func summarise(p, usual plan.Plan, added options.Flags) string {
 	var own []string
 	for _, d := range settings.All {
-		if value := d.Get(p.Settings); value != d.Get(usual.Settings) && len(value) <= 20 {
+		value := d.Get(p.Settings)
+		switch {
+		case value == d.Get(usual.Settings):
+		case len(value) <= 20:
 			own = append(own, d.Name+"="+value)
-		} else if value != d.Get(usual.Settings) {
+		default:
 			own = append(own, d.Name+"=...")
 		}
 	}
-	return cmp.Or(strings.Join(own, ", "), "default settings") + "; adds " + cmp.Or(shell.Join(added.Words()), "no option")
+	changes := cmp.Or(strings.Join(own, ", "), "default settings")
+	return changes + "; adds " + cmp.Or(shell.Join(added.Words()), "no option")
 }
 
 // offline knows nothing that a cluster would have to be asked for.
