@@ -146,6 +146,32 @@ func TestWhichProgramsAreSupervisors(t *testing.T) {
 	}
 }
 
+// Snakemake runs a rule of Python in a second Snakemake.
+func TestOnlySnakemakesRulesAreKilledWithItsFinalTerm(t *testing.T) {
+	rule := process("python3 -m snakemake --target-jobs a:")
+	rule.PID = 2
+	for _, c := range []struct {
+		command   string
+		onTimeout settings.Reaction
+		want      int
+	}{
+		{"python3 /usr/bin/snakemake", settings.Requeue, 1},
+		{"python3 /usr/bin/snakemake", settings.Retry, 1},
+		{"python3 /usr/bin/snakemake", settings.Stop, 0},
+		{"jupyter-lab", settings.Requeue, 0},
+		{"gmx mdrun", settings.Requeue, 0},
+	} {
+		s := builtIn(t)
+		s.OnTimeout = c.onTimeout
+		p := process(c.command)
+		p.Children = []*proctree.Process{rule}
+		got := proctree.Awaited(p, s)
+		if len(got) != c.want {
+			t.Errorf("%s with on-timeout=%s: got %v", c.command, c.onTimeout, got)
+		}
+	}
+}
+
 func TestWhichCommandsStartADaemon(t *testing.T) {
 	s := builtIn(t)
 	for command, want := range map[string]bool{

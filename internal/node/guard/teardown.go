@@ -96,6 +96,9 @@ func (l *loop) carryOut(orders sweep.Orders) (killed []*proctree.Process) {
 		l.gate.Halt(*orders.Halt, cmp.Or(verdict.Status, wire.ExitTerminated))
 	}
 	l.terminate(orders.Term)
+	for state := range procfs.Walk(orders.Abandon) {
+		procfs.Signal(state.ID, syscall.SIGKILL)
+	}
 	for state := range procfs.Walk(orders.Kill) { // a parent goes first, so that it cannot fork any more
 		p := &proctree.Process{ID: state.ID, Name: state.Name}
 		if !orders.SpareSteps || !p.IsOurs() {

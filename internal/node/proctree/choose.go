@@ -90,6 +90,9 @@ func Recipe(p *Process, s settings.Settings) *settings.Recipe {
 // KnownAs finds the recipe of a program. Whatever starts one has its arguments too, and is not it.
 func KnownAs(p *Process, s settings.Settings) (settings.Recipe, bool) {
 	r, found := s.Programs.Find(p.matches)
+	if found && !p.IsShell() && p.matches(s.Supervisors) { // the copies that it starts are its work
+		return r, true
+	}
 	wraps := func(child *Process) bool { return child.matches(r.Process) && !slices.Equal(child.Argv, p.Argv) }
 	return r, found && !p.IsShell() && !p.IsStep() && !p.matches(s.Launchers) && !p.matches(s.MPILaunchers) && !slices.ContainsFunc(All(p.Children...), wraps)
 }
@@ -132,6 +135,19 @@ func ToStop(p *Process, s settings.Settings) []*Process {
 		}
 	}
 	return chosen
+}
+
+// Awaited lists the work that a supervisor with a recipe would wait for after its final TERM, until Slurm's KILL
+// kept it from unlocking for the next attempt. That work gets KILL, since it might answer TERM with 0.
+func Awaited(p *Process, s settings.Settings) (pids []int) {
+	_, hasRecipe := KnownAs(p, s)
+	if !hasRecipe || !p.matches(s.Supervisors) || !s.Returns() {
+		return nil
+	}
+	for _, child := range p.Children {
+		pids = append(pids, child.PID)
+	}
+	return pids
 }
 
 // IsFilter reports whether p only passes on what it reads from a pipe, and ends with that.

@@ -86,6 +86,8 @@ type Orders struct {
 	// Cut are the processes that do not get to finish their work. That is seen to before any signal.
 	Cut  []*proctree.Process
 	Term []proctree.ID
+	// Abandon are the tops of trees to kill right after that, so that their supervisor can clean up.
+	Abandon []int
 	// Kill are the tops of trees to kill. With SpareSteps, srun and its stand-ins live.
 	Kill       []int
 	SpareSteps bool
@@ -213,6 +215,7 @@ func (w *Sweeper) doomTree(orders *Orders, top *proctree.Process) {
 }
 
 func (w *Sweeper) term(orders *Orders, p *proctree.Process) {
+	orders.Abandon = append(orders.Abandon, proctree.Awaited(p, w.settings)...)
 	if !w.told[p.PID] {
 		w.told[p.PID] = true
 		orders.Term = append(orders.Term, p.ID)
