@@ -123,6 +123,11 @@ func (t *task) perform(a action.Action) {
 		t.await(func() event.Event { return t.query(topic, since) })
 	case action.Report:
 		t.await(func() event.Event { return t.report(a) })
+	case action.Excuse:
+		if t.isBesideBatch() { // otherwise its srun has to tell
+			step := wire.Step{Outcome: wire.Interrupted, Signal: a.Signal}
+			_ = ipc.Send(t.plan.Job.Socket, wire.Message{Step: &step}) // the job may have ended
+		}
 	case action.Probe:
 		t.await(func() event.Event { return event.Probed{Err: daemon.Probe(t.plan.Settings, t.env)} })
 	case action.Release:

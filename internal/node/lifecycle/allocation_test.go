@@ -267,7 +267,11 @@ func TestAllocation(t *testing.T) {
 		{name: "a script has not failed if a signal has ended its step", flags: "--on-failure=requeue", before: start, beats: []beat{
 			{StepInterrupted{}, ""}, {exited(1), "Clear"}, {Cleared{}, "Exit 1"},
 		}},
-		{name: "or seems to have", flags: "--on-failure=requeue", before: start, beats: []beat{{exited(137), "Clear"}, {Cleared{}, "Exit 137"}}},
+		{name: "but it has if a task was first", flags: "--on-failure=abort", before: taskFailed[:2], beats: []beat{
+			{exited(137), ""}, {taskFailed[2].event, "Say failure failure, SignalSteps 60, Teardown 28s daemons"},
+			{Cleared{}, "Exit 139"},
+		}},
+		{name: "nor has one that seems to have died of a signal", flags: "--on-failure=requeue", before: start, beats: []beat{{exited(137), "Clear"}, {Cleared{}, "Exit 137"}}},
 		{name: "work that a signal has left unfinished stays so", flags: "--done-command=x --on-timeout=requeue", before: start, beats: []beat{
 			{StepInterrupted{Signal: syscall.SIGTERM}, ""}, {ok, "Review"}, {Reviewed{Unfinished: true}, "Clear"},
 			{Cleared{}, "Query"}, {runs, "Say give-up requested, Exit 85"},

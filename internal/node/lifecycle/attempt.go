@@ -63,6 +63,8 @@ type Attempt struct {
 	// failure is the status of the task or script that has failed, and suspects the nodes to avoid.
 	failure  job.Status
 	suspects []string
+	// searches counts those in the record for a task's failure that have yet to end.
+	searches int
 	// disturbed means that the script has had a signal from outside, or lost a process to a kill.
 	disturbed bool
 	// interruptedBy has those of the signals with which people end things.
@@ -286,7 +288,9 @@ func (a *Attempt) advance() {
 	}
 	switch {
 	case a.slurm.isEnding(): // its teardown is under way
-	case a.slurm.awaits(forTerm|forStep) || a.save.Holds() && a.stoppedFor == "" || a.review == underReview:
+	case a.slurm.awaits(forTerm|forStep) || a.review == underReview:
+		return
+	case a.stoppedFor == "" && (a.save.Holds() || a.searches > 0):
 		return
 	case a.review == unreviewed && a.status.OK() && a.cause() == "":
 		a.review = underReview

@@ -19,11 +19,13 @@ func (a *Attempt) mayFail() bool {
 // task waits for the order to quit, so its srun cannot return meanwhile.
 func (a *Attempt) findFailure() {
 	if a.mayFail() {
+		a.searches++
 		a.do(action.FindFailure{})
 	}
 }
 
 func (a *Attempt) taskFailed(e event.FailureFound) {
+	a.searches--
 	why := news.StoppedForTask{Task: e.Task, Status: e.Status, Sequel: a.sequel(record.Failure)}
 	if why.Status.OK() {
 		why.Status = job.Status{Code: 1}

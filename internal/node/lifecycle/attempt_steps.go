@@ -43,7 +43,9 @@ func (a *Attempt) handleStep(e event.Event) {
 		a.steps.exposed -= e.Count
 		a.stepMayBeCut()
 	case event.StepInterrupted:
-		a.disturb(e.Signal)
+		if a.now.Sub(a.kills.stepLost) >= echoTime { // otherwise that was the kernel's KILL
+			a.disturb(e.Signal)
+		}
 	case event.StepTerminated:
 		// The final TERM can reach the steps first. But the pipeline of a program that was asked to
 		// save needs the end of its input.

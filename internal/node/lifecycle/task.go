@@ -64,11 +64,14 @@ type Task struct {
 	abort abortState
 	// abortStatus is what an aborted task exits with.
 	abortStatus job.Status
-	// received is the signals from outside, of which a task may end without having failed. The last
-	// that could end it came at disturbed.
-	received  job.SignalSet
-	disturbed time.Time
-	reports   int // under way
+	// received is the signals from outside, of which a task may end without having failed.
+	received job.SignalSet
+	// last is the last of them that could end it.
+	last struct {
+		signal syscall.Signal
+		time   time.Time
+	}
+	reports int // under way
 
 	kills  killLog
 	term   term
@@ -148,7 +151,7 @@ func isOrder(sig syscall.Signal) bool { return is(sig, wire.Abort, wire.Quit) }
 func (t *Task) receive(sig syscall.Signal) {
 	t.received |= job.SetOf(sig)
 	if !isHarmless(sig) && !job.IsOwn(sig) {
-		t.disturbed = t.now
+		t.last.signal, t.last.time = sig, t.now
 	}
 }
 

@@ -17,10 +17,21 @@ func (t *Task) hasFailed() bool {
 		return false
 	case status.Code == wire.ExitSaved && (t.plan.Checkpoints() || t.save.wasAsked()):
 		return false
-	case t.received.Has(syscall.SIGTERM) || t.received.Has(syscall.SIGINT) || t.received.Has(signalOf(status)):
-		return false
 	}
-	return t.now.Sub(t.disturbed) >= echoTime
+	return t.excuse() == 0
+}
+
+// excuse is the signal from outside to which the task's end can be put down, if there is one.
+func (t *Task) excuse() syscall.Signal {
+	for _, sig := range []syscall.Signal{syscall.SIGTERM, syscall.SIGINT, signalOf(t.status())} {
+		if t.received.Has(sig) {
+			return sig
+		}
+	}
+	if t.now.Sub(t.last.time) < echoTime {
+		return t.last.signal
+	}
+	return 0
 }
 
 func (t *Task) stopsOnFailure() bool { return t.plan.StopsOnFailure() && !t.plan.Step.AfterKill }
@@ -31,6 +42,9 @@ func (t *Task) failure(sequel news.Sequel) news.TaskFailed {
 
 func (t *Task) checkFailure() {
 	switch {
+	case !t.status().OK() && t.excuse() != 0 && t.plan.Requeues():
+		t.do(action.Excuse{Signal: t.excuse()})
+		return
 	case !t.hasFailed():
 		return
 	case !t.stopsOnFailure():

@@ -42,6 +42,9 @@ func TestTask(t *testing.T) {
 			start, {Ended{Status: job.Status{Signal: wire.Quit}}, "Teardown 28s"}, {Cleared{}, "Exit 0"},
 		}},
 		{"nor what a task makes of a signal", "--on-failure=abort", nil, []beat{start, {usr1, "Forward USR1"}, {exited(1), "Exit 1"}}},
+		{"which must not bring the job back", "--on-failure=requeue", nil, []beat{
+			start, {usr1, "Forward USR1"}, {exited(1), "Excuse, Exit 1"},
+		}},
 		{"unless that was long ago", "--on-failure=abort", nil, []beat{start, {usr1, "Forward USR1"}, {time.Hour, ""}, {exited(1), "Note, Report 63, Teardown 28s"}}},
 		{"a task that has outlived a request to save can fail", "--on-failure=abort --on-timeout=requeue", nil, []beat{
 			start, {warning, "Deliver"}, delivery, {Reported{}, ""}, {rangExpiry, ""},

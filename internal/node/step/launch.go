@@ -67,6 +67,9 @@ func (l launch) run(files []uintptr, signals <-chan os.Signal) (job.Status, erro
 		if !isSrunsError(l.plan.Step, status) || madeStep() {
 			l.tell(wire.Launched)
 			l.reportKill(kills, status)
+			if !signalled {
+				l.reportFailure(status)
+			}
 			return statusOfStep(l.plan.Step, status), nil
 		}
 		if signalled {

@@ -77,12 +77,47 @@ func killSignal(p plan.Plan) syscall.Signal {
 // hasRecordedKill reports whether a guard has dealt with a kill in this attempt. The counts are the whole
 // job's, so after one that the job has survived they say nothing of this step.
 func (l launch) hasRecordedKill() bool {
+	return l.hasRecorded(func(e record.Event) bool { return e.Kind == record.OutOfMemory })
+}
+
+func (l launch) hasRecorded(matches func(record.Event) bool) bool {
 	name := l.plan.RecordName(l.jobAddress(), l.env)
 	file := store.For(l.plan.Install.RecordDir, l.env.Get("SLURM_CLUSTER_NAME"), name)
 	attempt := job.In(l.env).Restarts + 1
 	return slices.ContainsFunc(file.Read(), func(e record.Event) bool {
-		return e.Kind == record.OutOfMemory && e.Submission == l.plan.Job.Submission && e.Attempt == attempt
+		return matches(e) && e.Submission == l.plan.Job.Submission && e.Attempt == attempt
 	})
+}
+
+// reportFailure says why a step has failed of which its tasks' guards may have said nothing, in a job that
+// could come back for that. A signal from outside must not bring it back.
+func (l launch) reportFailure(status job.Status) {
+	sig, isInterrupted := interruption(l.plan, l.bare, status)
+	if !isInterrupted || !l.plan.Supervised() || !l.plan.Requeues() {
+		return
+	}
+	m := wire.Message{Step: &wire.Step{Outcome: wire.Interrupted, Signal: sig}}
+	if l.hasRecorded(func(e record.Event) bool { return e.Kind == record.TaskFailed && e.Cause != "" }) {
+		m = wire.Message{Signal: wire.StepFailed} // MPI may have killed the step before its guard could report
+	}
+	_ = ipc.Send(l.plan.Job.Socket, m) // from another node this fails, and the script's status has to do
+}
+
+// faults are the signals that a program brings upon itself.
+var faults = job.SetOf(
+	syscall.SIGSEGV, syscall.SIGBUS, syscall.SIGILL, syscall.SIGFPE, syscall.SIGABRT,
+	syscall.SIGTRAP, syscall.SIGSYS, syscall.SIGPIPE, syscall.SIGXCPU, syscall.SIGXFSZ,
+)
+
+// interruption reports whether srun's status is the work of a signal from outside, and of which if that shows.
+func interruption(p plan.Plan, bare bool, status job.Status) (syscall.Signal, bool) {
+	sig := syscall.Signal(status.Number() - 128)
+	if 0 < sig && sig < syscall.SIGSYS && !faults.Has(sig) {
+		return sig, true
+	}
+	// A task that fails by itself has the job stopped before its srun returns.
+	isUnexplained := !bare && p.StopsOnFailure() && !p.Step.MayAbort && !isSrunsError(p.Step, status)
+	return 0, isUnexplained && !status.OK() && status.Code != wire.ExitSaved
 }
 
 // reportTerm lets the batch guard hold the step's pipe before our end closes it.

@@ -175,6 +175,8 @@ type (
 		Signal   syscall.Signal
 		EndsStep bool
 	}
+	// Excuse tells a batch guard on this node that the task has failed for a signal from outside.
+	Excuse struct{ Signal syscall.Signal }
 	// Probe starts trying ready-command.
 	Probe struct{}
 	// Release tells the caller of a daemon step how this task's launch went.
@@ -212,5 +214,6 @@ func (Cancel) action()       {}
 func (Forbid) action()       {}
 func (Finish) action()       {}
 func (Report) action()       {}
+func (Excuse) action()       {}
 func (Probe) action()        {}
 func (Release) action()      {}
