@@ -7,11 +7,12 @@ import (
 	"strings"
 )
 
-// maxFiles is how many descriptors of one process are looked at.
+// maxFiles is how many descriptors of one process are read.
 const maxFiles = 1024
 
 // Activity returns a number that changes when any of pids or their descendants writes, or reads on
-// in a file. CPU time counts for nothing, since MPI spins while it waits. No file system is asked.
+// in a file, mapped or not. CPU time counts for nothing, since MPI spins while it waits. No file
+// system is asked.
 //
 // Where the kernel's counters cannot tell a file from a pipe, the process counts as active.
 func Activity(pids []int) uint64 {
@@ -33,11 +34,13 @@ func Activity(pids []int) uint64 {
 			written, consumed = written-output(chatter), consumed-input(chatter)
 		}
 		notePlaces(p.PID, places)
+		places[mappedProgress(p.PID)] = true
 	}
+	delete(places, "")
 	for place := range places {
 		sum += hash(place)
 	}
-	// What only looks at /proc, or at the same small file again, takes long to read a megabyte.
+	// What reads only /proc, or the same small file again, takes long to reach a megabyte.
 	return sum + hash(fmt.Sprint(written, dirtied, consumed>>20, unseen))
 }
 
@@ -69,7 +72,8 @@ func notePlaces(pid int, places map[string]bool) {
 		if !d.IsFile() {
 			continue
 		}
-		if offset := number(d.info(), "pos:"); offset > 0 {
+		offset := number(d.info(), "pos:")
+		if offset > 0 {
 			places[fmt.Sprint(d.Target, " ", offset)] = true
 		}
 	}

@@ -49,21 +49,30 @@ func OpenCounter() (*Counter, error) {
 // candidates lists the files that could count, nearest first. A cgroup above the step's is shared
 // with other jobs, whose kills must not stop this one.
 func candidates(membership string) (paths []string, v2 bool) {
-	var dir, file string
+	dir, v2 := cgroupDir(membership, "memory")
+	name := "memory.oom_control"
+	if v2 {
+		name = "memory.events"
+	}
+	for ; strings.Contains(dir, "/step_"); dir = filepath.Dir(dir) {
+		paths = append(paths, filepath.Join(dir, name))
+	}
+	return paths, v2
+}
+
+// cgroupDir finds the cgroup in which a controller has the process with that /proc/PID/cgroup, or gives "".
+func cgroupDir(membership, controller string) (dir string, v2 bool) {
 	for line := range strings.Lines(membership) {
 		fields := strings.SplitN(strings.TrimSuffix(line, "\n"), ":", 3)
 		switch {
 		case len(fields) < 3:
-		case strings.Contains(","+fields[1]+",", ",memory,"):
-			dir, file = mountPoint+"/memory"+fields[2], "memory.oom_control"
-		case fields[1] == "" && file == "":
-			dir, file = mountPoint+fields[2], "memory.events"
+		case slices.Contains(strings.Split(fields[1], ","), controller):
+			return mountPoint + "/" + controller + fields[2], false
+		case fields[1] == "":
+			dir, v2 = mountPoint+fields[2], true
 		}
 	}
-	for ; strings.Contains(dir, "/step_"); dir = filepath.Dir(dir) {
-		paths = append(paths, filepath.Join(dir, file))
-	}
-	return paths, file == "memory.events"
+	return dir, v2
 }
 
 // Count returns the kills so far, or 0 if the cgroup has gone. It allocates nothing.
@@ -83,8 +92,10 @@ func (c *Counter) Watch(seen int, changed func()) {
 	if fd, err := unix.Open(c.Path, unix.O_RDONLY|unix.O_CLOEXEC, 0); err == nil {
 		own.fd = fd
 	}
-	for events := []unix.PollFd{{Fd: int32(own.fd), Events: unix.POLLPRI}}; ; {
-		if count := own.Count(); count > seen {
+	events := []unix.PollFd{{Fd: int32(own.fd), Events: unix.POLLPRI}}
+	for {
+		count := own.Count()
+		if count > seen {
 			seen = count
 			pause(dyingTime)
 			changed()
@@ -95,7 +106,7 @@ func (c *Counter) Watch(seen int, changed func()) {
 		}
 		// The file also changes whenever the page cache meets the limit.
 		pause(50 * time.Millisecond)
-		_, _ = unix.Poll(events, -1) // any outcome means to look again
+		_, _ = unix.Poll(events, -1) // any outcome means to read again
 	}
 }
 
@@ -156,12 +167,14 @@ func StepKills(pids []int) (sum int) {
 		}
 		step := paths[len(paths)-1]
 		// Only cgroup v2 adds up the tasks of a step.
-		if paths = []string{step}; !v2 {
+		paths = []string{step}
+		if !v2 {
 			tasks, _ := filepath.Glob(filepath.Dir(step) + "/task_*/memory.oom_control") // the pattern is well formed
 			paths = append(paths, tasks...)
 		}
 		if !counted[step] {
-			counted[step], sum = true, sum+sumKills(paths)
+			counted[step] = true
+			sum += sumKills(paths)
 		}
 	}
 	return sum

@@ -16,7 +16,7 @@ type Descriptor struct {
 	Target string
 }
 
-// DescriptorOf looks at one descriptor. That asks no file system.
+// DescriptorOf reads one descriptor. That asks no file system.
 func DescriptorOf(pid, number int) Descriptor {
 	d := Descriptor{PID: pid, Number: number}
 	d.Target, _ = os.Readlink(d.Path())
@@ -36,16 +36,23 @@ func Descriptors(pid int) (all []Descriptor) {
 func (d Descriptor) Path() string { return file(d.PID, "fd/"+strconv.Itoa(d.Number)) }
 
 // IsFile reports whether it leads to a file that could hold a result.
-func (d Descriptor) IsFile() bool {
-	top, _, _ := strings.Cut(strings.TrimPrefix(d.Target, "/"), "/")
-	isDevice := top == "dev" && !strings.HasPrefix(d.Target, "/dev/shm/")
-	return strings.HasPrefix(d.Target, "/") && top != "proc" && top != "sys" && !isDevice
+func (d Descriptor) IsFile() bool { return isOrdinary(d.Target) }
+
+// isOrdinary reports whether a path is one of a file that is neither a device nor the kernel's.
+func isOrdinary(path string) bool {
+	top, _, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
+	isDevice := top == "dev" && !strings.HasPrefix(path, "/dev/shm/")
+	return strings.HasPrefix(path, "/") && top != "proc" && top != "sys" && !isDevice
 }
 
 // IsFIFO reports whether it leads to a named pipe. That goes by what the kernel has at hand.
 func (d Descriptor) IsFIFO() bool {
+	if !d.IsFile() {
+		return false
+	}
 	var info unix.Statx_t
-	return d.IsFile() && unix.Statx(unix.AT_FDCWD, d.Path(), unix.AT_STATX_DONT_SYNC, unix.STATX_TYPE, &info) == nil && info.Mode&unix.S_IFMT == unix.S_IFIFO
+	err := unix.Statx(unix.AT_FDCWD, d.Path(), unix.AT_STATX_DONT_SYNC, unix.STATX_TYPE, &info)
+	return err == nil && info.Mode&unix.S_IFMT == unix.S_IFIFO
 }
 
 func (d Descriptor) info() string { return read(d.PID, "fdinfo/"+strconv.Itoa(d.Number)) }

@@ -22,7 +22,8 @@ type Job struct {
 	Others     []int
 	TaskGuards []int
 	// Script is the top process of the batch step, or 0 if that is on another node.
-	Script int
+	Script        int
+	HasBatchGuard bool
 }
 
 // Tops lists all but the guards.
@@ -35,12 +36,17 @@ func FindJob(env job.Env) Job {
 	if stepOf == nil {
 		stepOf = stepByEnvironment(env)
 	}
-	steps, states := map[int]string{}, map[int]State{}
+	daemon := findStepd(env)
+	steps := map[int]string{}
+	states := map[int]State{}
 	for _, pid := range All() {
-		if step := stepOf(pid); step != "" && (step != "extern" || isOwn(pid)) { // Slurm keeps a sleep of its own there
-			if state := StateOf(pid); !state.Ended && !strings.HasPrefix(state.Name, "slurm") || state.Name == "slurm_script" {
-				steps[pid], states[pid] = step, state
-			}
+		step := stepOf(pid)
+		if step == "" || step == "extern" && !isOwn(pid) { // Slurm keeps a sleep of its own there
+			continue
+		}
+		state := StateOf(pid)
+		if !state.Ended && !daemon.isLike(state) {
+			steps[pid], states[pid] = step, state
 		}
 	}
 	var j Job
@@ -51,20 +57,27 @@ func FindJob(env job.Env) Job {
 		if steps[pid] == "batch" && (j.Script == 0 || states[pid].Start < states[j.Script].Start) {
 			j.Script = pid
 		}
-		switch p := (proctree.Process{Argv: Argv(pid)}); {
-		case p.IsGuard("batch") || p.IsGuard("task"): // its helpers belong to other threads
-			j.Guarded = append(j.Guarded, threadChildren(pid, strconv.Itoa(pid))...)
-			if p.IsGuard("task") {
-				j.TaskGuards = append(j.TaskGuards, pid)
-			}
-		case p.IsGuard("visit") || p.IsGuard("listen"):
-		case steps[pid] == "batch" || steps[pid] == "extern":
-			j.Others = append(j.Others, pid)
-		default:
-			j.Bare = append(j.Bare, pid)
-		}
+		j.add(pid, steps[pid])
 	}
 	return j
+}
+
+// add takes in a top process. A guard's helpers belong to its other threads, and are left out.
+func (j *Job) add(pid int, step string) {
+	p := proctree.Process{Argv: Argv(pid)}
+	switch {
+	case p.IsGuard("batch"):
+		j.Guarded = append(j.Guarded, threadChildren(pid, strconv.Itoa(pid))...)
+		j.HasBatchGuard = true
+	case p.IsGuard("task"):
+		j.Guarded = append(j.Guarded, threadChildren(pid, strconv.Itoa(pid))...)
+		j.TaskGuards = append(j.TaskGuards, pid)
+	case p.IsGuard("visit") || p.IsGuard("listen"):
+	case step == "batch" || step == "extern":
+		j.Others = append(j.Others, pid)
+	default:
+		j.Bare = append(j.Bare, pid)
+	}
 }
 
 // stepByCgroup returns a function that names the step of a process in this job, or gives "".
@@ -87,7 +100,8 @@ func stepByEnvironment(own job.Env) func(pid int) string {
 		}
 		env := Environ(pid)
 		for _, name := range []string{"SLURM_JOB_ID", "SLURMD_NODENAME"} {
-			if value := env.Get(name); value == "" || value != own.Get(name) {
+			value := env.Get(name)
+			if value == "" || value != own.Get(name) {
 				return ""
 			}
 		}
@@ -115,7 +129,8 @@ func WaitChannel(pid int) string {
 // on the writer's node, where no cache is stale.
 func Output(pid int) (path string, written time.Time, ok bool) {
 	text := unlessStuck(pid, func() string {
-		switch info, err := os.Stat(file(pid, "fd/1")); {
+		info, err := os.Stat(file(pid, "fd/1"))
+		switch {
 		case err != nil || !info.Mode().IsRegular():
 			return ""
 		case info.Size() == 0:

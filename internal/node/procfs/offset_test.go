@@ -18,17 +18,20 @@ func TestOffsetFollowsAFileWithoutMemory(t *testing.T) {
 		if _, err := log.Seek(want, io.SeekStart); err != nil {
 			t.Fatal(err)
 		}
-		if got := offset.Read(); got != uint64(want) {
+		got := offset.Read()
+		if got != uint64(want) {
 			t.Errorf("got %d, want %d", got, want)
 		}
 	}
-	if n := testing.AllocsPerRun(10, func() { offset.Read() }); n != 0 {
+	n := testing.AllocsPerRun(10, func() { offset.Read() })
+	if n != 0 {
 		t.Errorf("a read allocates %v times", n)
 	}
 }
 
 func TestOffsetOfAClosedDescriptor(t *testing.T) {
-	if got := OpenOffset(1 << 20).Read(); got != 0 {
+	got := OpenOffset(1 << 20).Read()
+	if got != 0 {
 		t.Errorf("got %d", got)
 	}
 }

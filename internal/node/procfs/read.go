@@ -26,9 +26,15 @@ func Read(pids []int) []*proctree.Process {
 		}
 		status := read(pid, "status")
 		p := &proctree.Process{
-			ID: state.ID, Name: state.Name, Dir: Dir(pid), Argv: Argv(pid),
-			Stdin: DescriptorOf(pid, 0).Target, Stdout: DescriptorOf(pid, 1).Target, Stderr: DescriptorOf(pid, 2).Target,
-			Caught: job.ParseSignalSet(status, "SigCgt"), Ignored: job.ParseSignalSet(status, "SigIgn"),
+			ID:      state.ID,
+			Name:    state.Name,
+			Dir:     Dir(pid),
+			Argv:    Argv(pid),
+			Stdin:   DescriptorOf(pid, 0).Target,
+			Stdout:  DescriptorOf(pid, 1).Target,
+			Stderr:  DescriptorOf(pid, 2).Target,
+			Caught:  job.ParseSignalSet(status, "SigCgt"),
+			Ignored: job.ParseSignalSet(status, "SigIgn"),
 		}
 		if !p.IsStep() { // below srun is only its own helper
 			p.Children = Read(Children(pid))
@@ -65,16 +71,23 @@ func Maps(pid int, name string) bool {
 
 // Script returns the text that a shell runs, and the name of its file if it has one.
 func Script(pid int) (name, text string) {
-	if argv := Argv(pid); len(argv) > 2 && strings.HasPrefix(argv[1], "-") && !strings.HasPrefix(argv[1], "--") && strings.Contains(argv[1], "c") {
+	argv := Argv(pid)
+	if len(argv) > 2 && hasCommandOption(argv[1]) {
 		return "", argv[2]
 	}
 	for _, fd := range []string{"fd/255", "fd/10", "fd/11"} { // where bash, dash and zsh keep it open
-		if text := unlessStuck(pid, func() string { return ReadRegular(file(pid, fd)) }); text != "" {
+		text := unlessStuck(pid, func() string { return ReadRegular(file(pid, fd)) })
+		if text != "" {
 			path, _ := os.Readlink(file(pid, fd)) // it has just been read
 			return filepath.Base(strings.TrimSuffix(path, " (deleted)")), text
 		}
 	}
 	return "", ""
+}
+
+// hasCommandOption reports whether a word holds a shell's -c, as -ec does.
+func hasCommandOption(word string) bool {
+	return strings.HasPrefix(word, "-") && !strings.HasPrefix(word, "--") && strings.Contains(word, "c")
 }
 
 // ReadRegular returns the start of a regular file, and "" for anything else. It may wait for ever.
@@ -93,5 +106,7 @@ func isBare(pid int, name string) bool {
 	if name == "srun" {
 		return !strings.Contains(strings.Join(Argv(pid), " "), plan.LauncherVariable)
 	}
-	return slices.ContainsFunc(Children(pid), func(child int) bool { return StateOf(child).Name == "srun" && isBare(child, "srun") })
+	return slices.ContainsFunc(Children(pid), func(child int) bool {
+		return StateOf(child).Name == "srun" && isBare(child, "srun")
+	})
 }

@@ -85,6 +85,8 @@ type State struct {
 	Name   string
 	Parent int
 	Ended  bool
+	// Forked means that it still runs the program from which it was forked.
+	Forked bool
 	// Code is the kernel's letter for what it is doing, such as R or D.
 	Code byte
 	// Ticks is its CPU time, with that of its children that have ended.
@@ -109,11 +111,15 @@ func parseState(pid int, stat string) (s State, ok bool) {
 		return s, false
 	}
 	s.PID, s.Name = pid, stat[open+1:shut]
-	s.Ended = fields[0] == "X" || fields[0] == "Z" && fields[17] == "1" // a leader whose threads live on is a zombie too
+	// A leader whose threads live on is a zombie too.
+	s.Ended = fields[0] == "X" || fields[0] == "Z" && fields[17] == "1"
 	// The kernel writes numbers there.
 	s.Parent, _ = strconv.Atoi(fields[1])
 	s.Start, _ = strconv.ParseUint(fields[19], 10, 64)
 	s.Code = fields[0][0]
+	const forkedWithoutExec = 0x40
+	flags, _ := strconv.ParseUint(fields[6], 10, 64)
+	s.Forked = flags&forkedWithoutExec != 0
 	for _, field := range fields[11:15] {
 		ticks, _ := strconv.ParseUint(field, 10, 64)
 		s.Ticks += ticks
@@ -126,7 +132,8 @@ func parseState(pid int, stat string) (s State, ok bool) {
 // Lookup reads the state of the process that id names, which has ended if another has its pid.
 func Lookup(id proctree.ID) State {
 	s := StateOf(id.PID)
-	if hidden := s.Start == 0 || id.Start == 0; s.ID != id && !hidden {
+	hidden := s.Start == 0 || id.Start == 0
+	if s.ID != id && !hidden {
 		return State{ID: id, Ended: true}
 	}
 	s.ID = id
@@ -152,10 +159,13 @@ func Signal(id proctree.ID, sig syscall.Signal) {
 func Walk(pids []int) iter.Seq[State] {
 	return func(yield func(State) bool) {
 		for queue := slices.Clone(pids); len(queue) > 0; queue = queue[1:] {
-			if state := StateOf(queue[0]); !state.Ended {
-				if queue = append(queue, Children(state.PID)...); !yield(state) {
-					return
-				}
+			state := StateOf(queue[0])
+			if state.Ended {
+				continue
+			}
+			queue = append(queue, Children(state.PID)...)
+			if !yield(state) {
+				return
 			}
 		}
 	}
@@ -165,16 +175,16 @@ func Walk(pids []int) iter.Seq[State] {
 // parents. This one counts as 0.
 func Victims() map[int]int {
 	victims := map[int]int{}
-	look := func(parent int, children []int) {
+	addKilled := func(parent int, children []int) {
 		for _, pid := range children {
 			if StateOf(pid).Status.Signal == syscall.SIGKILL {
 				victims[pid] = parent
 			}
 		}
 	}
-	look(0, Own())
+	addKilled(0, Own())
 	for p := range Walk(Own()) {
-		look(p.PID, Children(p.PID))
+		addKilled(p.PID, Children(p.PID))
 	}
 	return victims
 }

@@ -9,7 +9,8 @@ import (
 func TestStateOfAnOddName(t *testing.T) {
 	stat, _ := os.ReadFile("/proc/self/stat")
 	_, rest, _ := strings.Cut(string(stat), ") ")
-	if s, _ := parseState(1, "1 (a) Z (b\n) "+rest); s.Name != "a) Z (b\n" || s.Ended || s.Start == 0 {
+	s, _ := parseState(1, "1 (a) Z (b\n) "+rest)
+	if s.Name != "a) Z (b\n" || s.Ended || s.Start == 0 {
 		t.Errorf("got %+v", s)
 	}
 }
@@ -18,7 +19,12 @@ func TestAStuckReadIsGivenUpOnce(t *testing.T) {
 	release, reads := make(chan struct{}), make(chan struct{}, 2)
 	defer close(release)
 	for range 2 {
-		if got := unlessStuck(1, func() string { reads <- struct{}{}; <-release; return "late" }); got != "" {
+		got := unlessStuck(1, func() string {
+			reads <- struct{}{}
+			<-release
+			return "late"
+		})
+		if got != "" {
 			t.Errorf("got %q", got)
 		}
 	}

@@ -43,7 +43,7 @@ func (d *Delivery) choose(p *Process, s settings.Settings, forwarded bool) bool 
 	case p.IsStep():
 		d.Steps = append(d.Steps, p)
 		return true
-	case s.FollowsRecipes() && p.matches(s.MPILaunchers) && slices.ContainsFunc(All(p.Children...), func(rank *Process) bool { return Recipe(rank, s) != nil }):
+	case p.matches(s.MPILaunchers) && p.hasBelow(func(rank *Process) bool { return Recipe(rank, s) != nil }):
 		return d.chooseBelow(p, s) // it would not pass on what the recipe says
 	case receives(p, s) && forwarded:
 		d.Forwarded = append(d.Forwarded, p)
@@ -90,8 +90,13 @@ func Recipe(p *Process, s settings.Settings) *settings.Recipe {
 // KnownAs finds the recipe of a program. Whatever starts one has its arguments too, and is not it.
 func KnownAs(p *Process, s settings.Settings) (settings.Recipe, bool) {
 	r, found := s.Programs.Find(p.matches)
-	wraps := func(child *Process) bool { return child.matches(r.Process) && !slices.Equal(child.Argv, p.Argv) }
-	return r, found && !p.IsShell() && !p.IsStep() && !p.matches(s.Launchers) && !p.matches(s.MPILaunchers) && !slices.ContainsFunc(All(p.Children...), wraps)
+	if !found || p.IsShell() || p.IsStep() || p.matches(s.Launchers) || p.matches(s.MPILaunchers) {
+		return r, false
+	}
+	wraps := p.hasBelow(func(child *Process) bool {
+		return child.matches(r.Process) && !slices.Equal(child.Argv, p.Argv)
+	})
+	return r, !wraps
 }
 
 func receives(p *Process, s settings.Settings) bool {
@@ -107,7 +112,7 @@ func receives(p *Process, s settings.Settings) bool {
 		return false
 	case p.matches(s.MPILaunchers):
 		// It passes the signal to every rank, and one without a handler would die.
-		return slices.ContainsFunc(All(p.Children...), func(rank *Process) bool { return !rank.IsStep() && receives(rank, s) })
+		return p.hasBelow(func(rank *Process) bool { return !rank.IsStep() && receives(rank, s) })
 	}
 	return p.handles(sig)
 }

@@ -67,10 +67,14 @@ func TestToCheckpoint(t *testing.T) {
 		{p("bash", p("xguard shim srun *"), p("xguard keep *")), nil, "///bash/xguard"},
 	} {
 		s := settings.Default()
-		s.Launchers, s.MPILaunchers, s.NeverSignal = shell.Patterns{"timeout", "uv"}, shell.Patterns{"mpirun"}, shell.Patterns{"tee", "java"}
+		s.Launchers = shell.Patterns{"timeout", "uv"}
+		s.MPILaunchers = shell.Patterns{"mpirun"}
+		s.NeverSignal = shell.Patterns{"tee", "java"}
 		s.CheckpointProcess = c.named
 		d := ToCheckpoint([]*Process{c.tree}, s)
-		if got := strings.Join([]string{names(d.Programs), names(d.Forwarded), names(d.Traps), names(d.Freeze), names(d.Steps)}, "/"); got != c.want {
+		chosen := []string{names(d.Programs), names(d.Forwarded), names(d.Traps), names(d.Freeze), names(d.Steps)}
+		got := strings.Join(chosen, "/")
+		if got != c.want {
 			t.Errorf("got %s, want %s", got, c.want)
 		}
 	}
@@ -93,8 +97,10 @@ func TestToStop(t *testing.T) {
 		{p("bash", p("python /bin/conda run", p("sh >", p("train >")))), "bash sh train; false"},
 		{p("bash", p("conda", p("train"))), "bash conda; false"},
 	} {
-		chosen := ToStop(c.tree, settings.Settings{Filters: shell.Patterns{"tee", "cat"}, Launchers: shell.Patterns{"conda"}})
-		if got := fmt.Sprint(names(chosen), "; ", c.tree.MayTrapTerm()); got != c.want {
+		s := settings.Settings{Filters: shell.Patterns{"tee", "cat"}, Launchers: shell.Patterns{"conda"}}
+		chosen := ToStop(c.tree, s)
+		got := fmt.Sprint(names(chosen), "; ", c.tree.MayTrapTerm())
+		if got != c.want {
 			t.Errorf("got %s, want %s", got, c.want)
 		}
 	}

@@ -57,7 +57,8 @@ func (p *Process) names() []string {
 // program is also tried from its script or module on, since such programs rename themselves.
 func (p *Process) matches(patterns shell.Patterns) bool {
 	texts := append(p.names(), shell.CommandLine(p.Argv))
-	if program := p.pythonProgram(); len(program) > 0 {
+	program := p.pythonProgram()
+	if len(program) > 0 {
 		texts = append(texts, path.Base(program[0]), shell.CommandLine(program))
 	}
 	return patterns.Match(texts...)
@@ -68,7 +69,8 @@ func (p *Process) pythonProgram() []string {
 		return nil
 	}
 	for i := 1; i < len(p.Argv) && p.Argv[i] != "-c"; i++ {
-		switch arg := p.Argv[i]; {
+		arg := p.Argv[i]
+		switch {
 		case arg == "-W" || arg == "-X":
 			i++
 		case !strings.HasPrefix(arg, "-"):
@@ -138,7 +140,8 @@ func (p *Process) InBackground() bool {
 // Traps reports whether a shell has a trap of the user's for sig.
 func (p *Process) Traps(sig syscall.Signal) bool {
 	// With an EXIT trap bash catches everything fatal, SYS too. Shells catch these three anyway.
-	unclear := p.Caught.Has(syscall.SIGSYS) || sig == syscall.SIGINT || sig == syscall.SIGHUP || sig == syscall.SIGWINCH
+	alwaysCaught := job.SetOf(syscall.SIGINT, syscall.SIGHUP, syscall.SIGWINCH)
+	unclear := p.Caught.Has(syscall.SIGSYS) || alwaysCaught.Has(sig)
 	return p.Caught.Has(sig) && (!unclear || shell.Traps(p.Script, sig))
 }
 
@@ -147,7 +150,8 @@ func (p *Process) HandlesTerm() bool { return (p.Caught | p.Ignored).Has(syscall
 
 // MayTrapTerm is Traps for TERM, but allows for a trap that a sourced file has set.
 func (p *Process) MayTrapTerm() bool {
-	return p.Traps(syscall.SIGTERM) || p.HandlesTerm() && (!p.IsShell() || p.Script == "" || shell.Sources(p.Script))
+	scriptShowsAll := p.IsShell() && p.Script != "" && !shell.Sources(p.Script)
+	return p.Traps(syscall.SIGTERM) || p.HandlesTerm() && !scriptShowsAll
 }
 
 // IsIdle reports whether a shell has no command in the foreground.
@@ -175,6 +179,11 @@ func All(trees ...*Process) []*Process {
 		all = append(all, all[i].Children...)
 	}
 	return all
+}
+
+// hasBelow reports whether any descendant of p passes the test.
+func (p *Process) hasBelow(test func(*Process) bool) bool {
+	return slices.ContainsFunc(All(p.Children...), test)
 }
 
 // Steps lists the sruns in the trees.
