@@ -16,8 +16,8 @@ import (
 type checkpointCmd struct {
 	Jobs    []string `arg:"" optional:"" help:"Ids of jobs, or ARRAY_TASK."`
 	All     bool     `help:"Every running job of yours, as before a maintenance."`
-	Requeue bool     `xor:"then" help:"Requeue the job once it has saved. This is the default under on-timeout=requeue."`
-	Stop    bool     `xor:"then" help:"End the job with 85 once it has saved. This is the default for any other."`
+	Requeue bool     `xor:"then" help:"Requeue the job once it has saved (the default under on-timeout=requeue)."`
+	Stop    bool     `xor:"then" help:"End the job with 85 once it has saved (the default for any other)."`
 	Wait    string   `default:"10m" placeholder:"DURATION" help:"How long to wait for the save (default 10m)."`
 }
 
@@ -25,16 +25,22 @@ type checkpointCmd struct {
 const atOnce = 8
 
 func (c checkpointCmd) Run(env job.Env) error {
-	order := checkpoint.Order{Client: newClient(env), RecordDir: install.State.Dir(env.Get), Turns: make(chan struct{}, atOnce)}
-	var err error
-	if order.Wait, err = settings.ParseDuration(c.Wait); err != nil {
+	wait, err := settings.ParseDuration(c.Wait)
+	if err != nil {
 		return fmt.Errorf("--wait: %w", err)
+	}
+	order := checkpoint.Order{
+		Client:    newClient(env),
+		RecordDir: install.State.Dir(env.Get),
+		Wait:      wait,
+		Turns:     make(chan struct{}, atOnce),
 	}
 	if c.All == (len(c.Jobs) > 0) {
 		return errors.New("say which jobs are to save: give either their ids or --all")
 	}
 	if c.All {
-		if c.Jobs, err = myRunning(env); err != nil {
+		c.Jobs, err = myRunning(env)
+		if err != nil {
 			return err
 		}
 	}

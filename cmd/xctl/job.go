@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 	"time"
 
 	"xbatch/internal/job"
@@ -33,6 +34,7 @@ func myRunning(env job.Env) ([]string, error) {
 }
 
 func findRunning(id string, env job.Env) (running.Job, error) {
+	id, _, _ = strings.Cut(id, "+") // squeue lists a heterogeneous job as ID+0, ID+1 and so on
 	if err := checkID(id); err != nil {
 		return running.Job{}, err
 	}

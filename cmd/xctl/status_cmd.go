@@ -9,12 +9,13 @@ import (
 )
 
 type statusCmd struct {
-	Job  string `arg:"" optional:"" help:"A job's id, or ARRAY_TASK. Without one, the job that you are in, or else your latest running one."`
+	Job  string `arg:"" optional:"" help:"A job's id, or ARRAY_TASK. By default the job you are in, or your latest."`
 	JSON bool   `help:"Print a JSON object."`
 }
 
 func (c statusCmd) Run(env job.Env) error {
-	if c.Job = cmp.Or(c.Job, job.In(env).Address); c.Job == "" {
+	c.Job = cmp.Or(c.Job, job.In(env).Address)
+	if c.Job == "" {
 		ids, err := myRunning(env)
 		if err != nil {
 			return err

@@ -14,12 +14,13 @@ import (
 func SideStep(srun Program, env job.Env, jobID, name string, nodes int, args ...string) *exec.Cmd {
 	count := strconv.Itoa(nodes)
 	cmd := exec.Command(srun.Path)
-	// Without --mem=0 a step that asks for memory by the CPU is refused beside it.
 	cmd.Args = srun.Argv(append([]string{
-		"--overlap", "--mem=0", "--nodes=" + count, "--ntasks=" + count, "--cpus-per-task=1", "--mpi=none", "--quiet", "--job-name=" + name,
+		"--overlap", "--nodes=" + count, "--ntasks=" + count, "--cpus-per-task=1",
+		"--mpi=none", "--quiet", "--job-name=" + name,
 	}, args...))
 	// The job's variables would size this step like the job.
-	cmd.Env, cmd.SysProcAttr = env.WithoutJob().With("SLURM_JOB_ID="+jobID, srun.Trail), &syscall.SysProcAttr{Setpgid: true}
+	cmd.Env = env.WithoutJob().With("SLURM_JOB_ID="+jobID, srun.Trail)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	return cmd
 }
 

@@ -6,7 +6,10 @@ import (
 )
 
 // GPUQuery are the arguments of nvidia-smi whose output ParseGPUs reads.
-var GPUQuery = []string{"--query-gpu=index,utilization.gpu,memory.used,memory.total,name", "--format=csv,noheader,nounits"}
+var GPUQuery = []string{
+	"--query-gpu=index,utilization.gpu,memory.used,memory.total,name",
+	"--format=csv,noheader,nounits",
+}
 
 // GPU is the use of one GPU. A figure that the device does not give is nil.
 type GPU struct {
@@ -19,16 +22,27 @@ type GPU struct {
 
 // ParseGPUs passes over lines that describe no GPU, such as warnings.
 func ParseGPUs(output string) (all []GPU) {
-	number := func(text string) *int {
-		if n, err := strconv.Atoi(strings.TrimSpace(text)); err == nil {
-			return &n
-		}
-		return nil // [N/A], as under MIG, or [Not Supported]
-	}
 	for line := range strings.Lines(output) {
-		if f := strings.SplitN(line, ",", 5); len(f) == 5 && number(f[0]) != nil {
-			all = append(all, GPU{*number(f[0]), strings.TrimSpace(f[4]), number(f[1]), number(f[2]), number(f[3])})
+		fields := strings.SplitN(line, ",", 5)
+		index := figure(fields[0])
+		if len(fields) < 5 || index == nil {
+			continue
 		}
+		all = append(all, GPU{
+			Index:    *index,
+			Percent:  figure(fields[1]),
+			MemoryMB: figure(fields[2]),
+			TotalMB:  figure(fields[3]),
+			Name:     strings.TrimSpace(fields[4]),
+		})
 	}
 	return all
+}
+
+func figure(text string) *int {
+	n, err := strconv.Atoi(strings.TrimSpace(text))
+	if err != nil {
+		return nil // [N/A], as under MIG, or [Not Supported]
+	}
+	return &n
 }

@@ -52,14 +52,17 @@ func Merge(groups []Group) []Group {
 	places := map[Kind]int{}
 	for _, g := range groups {
 		if _, known := places[g.Kind]; !known {
-			places[g.Kind], merged = len(merged), append(merged, Group{Kind: g.Kind})
+			places[g.Kind] = len(merged)
+			merged = append(merged, Group{Kind: g.Kind})
 		}
 		into := &merged[places[g.Kind]]
 		into.Count += g.Count
 		into.Members = append(into.Members, g.Members[:min(len(g.Members), MaxNames-len(into.Members))]...)
 		into.nodes = append(into.nodes, g.Members[0].Node)
 	}
-	slices.SortStableFunc(merged, func(a, b Group) int { return cmp.Or(a.oddness()-b.oddness(), b.Count-a.Count) })
+	slices.SortStableFunc(merged, func(a, b Group) int {
+		return cmp.Or(a.oddness()-b.oddness(), b.Count-a.Count)
+	})
 	if len(merged) > maxGroups {
 		merged = slices.Delete(merged, maxGroups/2, len(merged)-maxGroups/2)
 	}
@@ -69,13 +72,15 @@ func Merge(groups []Group) []Group {
 // oddness puts a script's helpers before its ranks, and what cannot run after all else.
 func (g Group) oddness() int {
 	switch {
-	case g.State == Blocked || g.State == Stopped:
+	case g.cannotRun():
 		return 2
 	case g.Ranked:
 		return 1
 	}
 	return 0
 }
+
+func (g Group) cannotRun() bool { return g.State == Blocked || g.State == Stopped }
 
 // Doing says what the group's processes are and do.
 func (g Group) Doing() string {
@@ -125,7 +130,7 @@ func (s Survey) Groups() []Group {
 	return Merge(all)
 }
 
-// Report has a line for each group, and then one for the nodes that do not answer. Each group is
+// Report has a line for each group, and then names the nodes that are silent or lost. Each group is
 // followed by what stacks has for its first member.
 func (s Survey) Report(stacks Survey) (lines []string) {
 	for _, g := range s.Groups() {
@@ -134,8 +139,12 @@ func (s Survey) Report(stacks Survey) (lines []string) {
 			lines = append(lines, "    "+line)
 		}
 	}
-	if silent := s.With(NoAnswer); len(silent) > 0 {
+	silent, lost := s.With(NoAnswer), s.With(Lost)
+	if len(silent) > 0 {
 		lines = append(lines, "no answer from "+List(silent))
+	}
+	if len(lost) > 0 {
+		lines = append(lines, "the job has lost "+List(lost))
 	}
 	return lines
 }
@@ -143,11 +152,13 @@ func (s Survey) Report(stacks Survey) (lines []string) {
 func (s Survey) output(m Member) []string {
 	for _, node := range s {
 		for _, out := range node.Outputs {
-			if node.Name == m.Node && out.PID == m.PID && out.Failure != "" {
-				return append(out.Lines, "stack-command "+out.Failure)
-			} else if node.Name == m.Node && out.PID == m.PID {
-				return out.Lines
+			if node.Name != m.Node || out.PID != m.PID {
+				continue
 			}
+			if out.Failure != "" {
+				return append(out.Lines, "stack-command "+out.Failure)
+			}
+			return out.Lines
 		}
 	}
 	return nil
@@ -163,9 +174,10 @@ func (s Survey) Samples() map[string][]int {
 }
 
 // Suspects names the nodes that a stall may be blamed on: those that do not answer, or else those of
-// a group that stands out. It names none where all are alike.
+// a group that stands out. It names none where all are alike, or where a lost node explains the stall.
 func (s Survey) Suspects() []string {
-	if silent := s.With(NoAnswer); len(silent) > 0 {
+	silent := s.With(NoAnswer)
+	if len(silent) > 0 || len(s.With(Lost)) > 0 {
 		return silent
 	}
 	if len(s) == 1 {
@@ -177,7 +189,8 @@ func (s Survey) Suspects() []string {
 	}
 	odd := groups[len(groups)-1]
 	outnumbered := slices.ContainsFunc(groups, func(g Group) bool { return g.Ranked && g.Count > odd.Count })
-	if nodes := slices.Compact(odd.nodes); len(nodes) < len(s) && (outnumbered || odd.oddness() == 2) {
+	nodes := slices.Compact(odd.nodes)
+	if len(nodes) < len(s) && (outnumbered || odd.cannotRun()) {
 		return nodes
 	}
 	return nil

@@ -29,6 +29,9 @@ const (
 	Order Purpose = "order"
 )
 
+// NeedsGPUs reports whether a visit must see the job's GPUs.
+func (p Purpose) NeedsGPUs() bool { return p == Status || p == Health }
+
 // Request is what a visit asks of each node.
 type Request struct {
 	Purpose Purpose
@@ -50,14 +53,19 @@ type Fault string
 const (
 	NoAnswer Fault = "no-answer"
 	NoGuard  Fault = "no-guard" // it answers, but the guard cannot start there
+	Lost     Fault = "lost"     // Slurm has taken it from a job that goes on, as under --no-kill
 )
 
 // Phrase completes the node's name to a sentence.
 func (f Fault) Phrase() string {
-	if f == NoGuard {
+	switch f {
+	case NoGuard:
 		return "cannot run the guard"
+	case Lost:
+		return "is no longer the job's"
+	default:
+		return "does not answer"
 	}
-	return "does not answer"
 }
 
 // Node is one node's answer. Its JSON form is that of xctl status, and is stable.
@@ -67,12 +75,18 @@ type Node struct {
 	// Activity differs between two visits if a process has written or read on in between.
 	Activity uint64  `json:"activity,omitempty"`
 	Groups   []Group `json:"programs,omitempty"`
+	// Stopped counts the job's processes that somebody has paused: by a signal, a debugger or the freezer.
+	Stopped int `json:"stopped,omitempty"`
+	// HiddenGPUs counts the job's GPUs that the visit could not see. A health check then has no Outputs.
+	HiddenGPUs int `json:"hidden_gpus,omitempty"`
 	// Supervisor names a running program that waits for work, if there is one.
 	Supervisor string `json:"supervisor,omitempty"`
 	// Kills counts those for lack of memory in steps without a guard.
 	Kills int `json:"kills,omitempty"`
-	// Events are what a Save or an Order has done.
+	// Events are what a Save has done.
 	Events []record.Event `json:"events,omitempty"`
+	// Receipt is the answer to an Order.
+	Receipt *Receipt `json:"receipt,omitempty"`
 	// Savers names some of those who would be asked to save.
 	Savers []string `json:"savers,omitempty"`
 	// Guarded means that the job's processes here are under a guard that acts.
@@ -80,6 +94,12 @@ type Node struct {
 	Usage   *Usage   `json:"usage,omitempty"`
 	Log     *Log     `json:"log,omitempty"`
 	Outputs []Output `json:"outputs,omitempty"`
+}
+
+// Receipt has the cause for which a checkpoint has begun, or else says why none has.
+type Receipt struct {
+	Cause   record.Cause `json:"cause,omitempty"`
+	Refusal string       `json:"refusal,omitempty"`
 }
 
 // Usage is what a job uses on one node now.
@@ -125,6 +145,24 @@ func (s Survey) Kills() (sum int) {
 		sum += node.Kills
 	}
 	return sum
+}
+
+// Stopped adds up the paused processes of all nodes.
+func (s Survey) Stopped() (sum int) {
+	for _, node := range s {
+		sum += node.Stopped
+	}
+	return sum
+}
+
+// WithHiddenGPUs names the nodes on which a health check gives no verdict, for lack of the job's GPUs.
+func (s Survey) WithHiddenGPUs() (names []string) {
+	for _, node := range s {
+		if node.HiddenGPUs > 0 {
+			names = append(names, node.Name)
+		}
+	}
+	return names
 }
 
 // Supervisor names one that runs on any node, or is "".

@@ -84,7 +84,7 @@ func (l *listener) run(b *batch, heard func(line string)) error {
 		return err
 	}
 	// It ends with its stdin.
-	cmd := slurm.SideStep(srun, env, b.job.ID, "xbatch-listener", 1, "--nodelist="+b.plan.Job.Node, "--gres=none", self, "listen")
+	cmd := slurm.SideStep(srun, env, b.job.ID, "xbatch-listener", 1, "--nodelist="+b.plan.Job.Node, "--mem=0", "--gres=none", self, "listen")
 	stdin, err := cmd.StdinPipe()
 	if err != nil {
 		return err

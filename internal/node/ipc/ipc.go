@@ -16,8 +16,8 @@ import (
 
 const (
 	maxPacket = 8 << 10
-	// promptly is how long the other side may take to connect or to speak.
-	promptly = time.Second
+	// connectTime is how long the other side may take to accept.
+	connectTime = time.Second
 )
 
 // NewName returns a name that nobody else has.
@@ -43,7 +43,8 @@ func Listen(name string) (Listener, error) {
 	if err != nil {
 		return Listener{}, err
 	}
-	if err = unix.Bind(fd, address(name)); err == nil {
+	err = unix.Bind(fd, address(name))
+	if err == nil {
 		err = unix.Listen(fd, 4096)
 	}
 	if err != nil {
@@ -59,17 +60,17 @@ func (l Listener) Serve(handle func(c Conn, packet []byte)) {
 	raw, err := l.file.SyscallConn()
 	for err == nil {
 		var (
-			fd      int
-			refusal error
+			fd        int
+			acceptErr error
 		)
 		err = raw.Read(func(listener uintptr) bool {
-			fd, _, refusal = unix.Accept4(int(listener), socketFlags)
-			return !errors.Is(refusal, unix.EAGAIN)
+			fd, _, acceptErr = unix.Accept4(int(listener), socketFlags)
+			return !errors.Is(acceptErr, unix.EAGAIN)
 		})
 		if err != nil {
 			return
 		}
-		if refusal != nil { // out of descriptors, for now
+		if acceptErr != nil { // out of descriptors, for now
 			time.Sleep(10 * time.Millisecond)
 			continue
 		}
@@ -99,7 +100,7 @@ func (c Conn) Reply(packet []byte) {
 
 // exchange sends a packet and waits for the answer.
 func exchange(name string, timeout time.Duration, packet []byte) ([]byte, error) {
-	c, err := dial(name, promptly)
+	c, err := dial(name, connectTime)
 	if err != nil {
 		return nil, err
 	}
@@ -125,7 +126,8 @@ func dial(name string, timeout time.Duration) (Conn, error) {
 		return Conn{}, err
 	}
 	err = unix.Connect(fd, address(name))
-	for end := time.Now().Add(timeout); errors.Is(err, unix.EAGAIN) && time.Now().Before(end); { // its queue is full
+	end := time.Now().Add(timeout)
+	for errors.Is(err, unix.EAGAIN) && time.Now().Before(end) { // its queue is full
 		time.Sleep(10 * time.Millisecond)
 		err = unix.Connect(fd, address(name))
 	}

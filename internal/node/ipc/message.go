@@ -2,7 +2,6 @@ package ipc
 
 import (
 	"encoding/json"
-	"errors"
 	"time"
 
 	"xbatch/internal/node/wire"
@@ -32,11 +31,16 @@ func Answer[Message, Answer any](l Listener, handle func(Message) Answer) {
 	})
 }
 
-// Send delivers a message to a batch guard, and returns once that has acted on it.
+// Refusal is a batch guard's own reason for not acting on a message.
+type Refusal string
+
+func (r Refusal) Error() string { return string(r) }
+
+// Send delivers a message to a batch guard, and returns once that has acted on it or refused.
 func Send(name string, m wire.Message) error {
 	reply, err := Call[wire.Reply](name, 5*time.Second, m)
 	if reply.Refusal != "" {
-		return errors.New(reply.Refusal)
+		return Refusal(reply.Refusal)
 	}
 	return err
 }

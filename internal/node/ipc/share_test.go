@@ -30,7 +30,8 @@ func TestMembersWaitForTheFirst(t *testing.T) {
 	for range members {
 		go func() { results <- Share(&Group{Name: name}, "status", time.Minute, own) }()
 	}
-	if got := Share(&Group{Name: name}, "other", time.Minute, own); got != "own" {
+	got := Share(&Group{Name: name}, "other", time.Minute, own)
+	if got != "own" {
 		t.Errorf("another topic got %q", got)
 	}
 	// The kernel lists the holder's socket, and one for each member that waits.
@@ -42,7 +43,8 @@ func TestMembersWaitForTheFirst(t *testing.T) {
 	}
 	release()
 	for range members {
-		if got := <-results; got != "shared" {
+		got := <-results
+		if got != "shared" {
 			t.Errorf("got %q", got)
 		}
 	}
@@ -51,7 +53,8 @@ func TestMembersWaitForTheFirst(t *testing.T) {
 func TestAMemberThatHangsHoldsNobodyForEver(t *testing.T) {
 	name := NewName()
 	defer hold(t, name, "status")()
-	if got := Share(&Group{Name: name}, "status", time.Millisecond, own); got != "own" {
+	got := Share(&Group{Name: name}, "status", time.Millisecond, own)
+	if got != "own" {
 		t.Errorf("got %q", got)
 	}
 }
@@ -60,7 +63,8 @@ func TestAnOldResultServesNobody(t *testing.T) {
 	g := &Group{Name: NewName()}
 	Share(g, "status", time.Minute, func() string { return "old" })
 	g.Wait()
-	if got := Share(g, "status", time.Minute, own); got != "own" {
+	got := Share(g, "status", time.Minute, own)
+	if got != "own" {
 		t.Errorf("got %q", got)
 	}
 }

@@ -1,7 +1,6 @@
 package visit
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,7 +14,6 @@ import (
 	"xbatch/internal/node/procfs"
 	"xbatch/internal/node/proctree"
 	"xbatch/internal/plan"
-	"xbatch/internal/record"
 	"xbatch/internal/settings"
 	"xbatch/internal/survey"
 )
@@ -23,81 +21,102 @@ import (
 // Serve is a visit's task. It always succeeds, so that it leaves no mark on the job's exit code.
 func Serve(token string, env job.Env) job.Status {
 	origin, _ := linux.Restore(env) // at worst the environment is as bash left it
-	var r survey.Request
-	p, err := plan.Unpack(origin.Env.Get(plan.TaskVariable))
-	if err = cmp.Or(err, json.Unmarshal([]byte(origin.Env.Get(requestVariable)), &r)); err == nil {
-		env = origin.Env.Without(requestVariable, plan.TaskVariable, plan.LauncherVariable)
-		answer := func(node survey.Node) { err = writeAnswer(os.Stdout, token, node) }
-		if r.Purpose == survey.Save {
-			save(r, p.Settings, env, answer)
-		} else {
-			answer(Here(r, p.Settings, env))
-		}
-	}
-	if err != nil {
+	if err := serve(token, origin.Env); err != nil {
 		fmt.Fprintln(os.Stderr, "xbatch:", err)
 	}
 	return job.Status{}
 }
 
-// Here answers any request but a Save on this node, for the job that has env.
+func serve(token string, env job.Env) error {
+	p, err := plan.Unpack(env.Get(plan.TaskVariable))
+	if err != nil {
+		return err
+	}
+	var r survey.Request
+	if err := json.Unmarshal([]byte(env.Get(requestVariable)), &r); err != nil {
+		return err
+	}
+	env = env.Without(requestVariable, plan.TaskVariable, plan.LauncherVariable)
+	send := func(node survey.Node) {
+		err = writeAnswer(os.Stdout, token, answer{Node: node, GPUs: len(stepGPUs(env))})
+	}
+	switch r.Purpose {
+	case survey.Save:
+		save(r, p.Settings, env, send)
+	case survey.Order:
+		receipt := order(r.Cause, p.Install, env)
+		send(survey.Node{Name: env.Get("SLURMD_NODENAME"), Receipt: &receipt})
+	default:
+		send(Here(r, p.Settings, env))
+	}
+	return err
+}
+
+// Here answers any request but a Save or an Order on this node, for the job that has env.
 func Here(r survey.Request, s settings.Settings, env job.Env) survey.Node {
 	node := survey.Node{Name: env.Get("SLURMD_NODENAME")}
 	deadline := time.Now().Add(commandTime(r.Purpose, s))
 	switch r.Purpose {
 	case survey.Health:
-		node.Outputs = []survey.Output{run(deadline, env, s.HealthCommand)}
+		node.Outputs = []survey.Output{runCommand(s.HealthCommand, env, deadline)}
 	case survey.Stacks:
 		for _, pid := range r.PIDs[node.Name] {
-			out := run(deadline, env, s.StackCommand+" "+strconv.Itoa(pid))
+			out := runCommand(s.StackCommand+" "+strconv.Itoa(pid), env, deadline)
 			out.PID = pid
 			node.Outputs = append(node.Outputs, out)
 		}
-	case survey.Order:
-		node.Events = []record.Event{order(r.Cause, env)}
 	case survey.Watch:
-		look(&node, procfs.FindJob(env), s)
+		j := procfs.FindJob(env)
+		addProcesses(&node, j, procfs.Read(j.Tops()), s)
+		node.Activity = procfs.Activity(j.Tops())
 	case survey.Status:
-		describe(&node, procfs.FindJob(env), s, env)
+		addStatus(&node, procfs.FindJob(env), s, env)
 	}
 	return node
 }
 
-func run(deadline time.Time, env job.Env, command string) survey.Output {
+func runCommand(command string, env job.Env, deadline time.Time) survey.Output {
 	const maxLines = 40
 	lines, err := linux.Command{Argv: linux.Shell(command), Env: env, Limit: time.Until(deadline)}.Run()
 	out := survey.Output{Lines: lines[:min(len(lines), maxLines)]}
 	if err != nil {
 		failure, _ := errors.AsType[linux.Failure](err)
-		out.Failure, out.Unrunnable = err.Error(), failure.Code == 126 || failure.Code == 127
+		out.Failure = err.Error()
+		out.Unrunnable = failure.Code == 126 || failure.Code == 127
 	}
 	return out
 }
 
-// look returns the processes that it has described.
-func look(node *survey.Node, j procfs.Job, s settings.Settings) []*proctree.Process {
-	trees := procfs.Read(j.Tops())
-	node.Activity, node.Kills = procfs.Activity(j.Tops()), procfs.StepKills(j.Bare)
-	if p := proctree.Supervisor(trees, s); p != nil {
-		node.Supervisor = p.Name
+// addProcesses describes trees, which are the processes of j.
+func addProcesses(node *survey.Node, j procfs.Job, trees []*proctree.Process, s settings.Settings) {
+	node.Kills = procfs.StepKills(j.Bare)
+	stopped := procfs.Stopped(slices.Concat(j.Tops(), j.TaskGuards))
+	node.Stopped = len(stopped)
+	supervisor := proctree.Supervisor(trees, s)
+	if supervisor != nil {
+		node.Supervisor = supervisor.Name
 	}
+	var groups []survey.Group
 	for _, p := range proctree.Programs(trees, s) {
-		node.Groups = append(node.Groups, groupOf(p, node.Name))
+		groups = append(groups, groupOf(p, node.Name, stopped[p.PID]))
 	}
-	slices.SortStableFunc(node.Groups, func(a, b survey.Group) int { return a.Members[0].Rank - b.Members[0].Rank })
-	node.Groups = survey.Merge(node.Groups)
-	return trees
+	slices.SortStableFunc(groups, func(a, b survey.Group) int { return a.Members[0].Rank - b.Members[0].Rank })
+	node.Groups = survey.Merge(groups)
 }
 
-func groupOf(p *proctree.Process, node string) survey.Group {
-	kind := survey.Kind{Program: p.Name, State: survey.Sleeping, Wait: procfs.WaitChannel(p.PID)}
-	switch procfs.Lookup(p.ID).Code {
-	case 'R':
-		kind.State, kind.Wait = survey.Running, ""
-	case 'D':
-		kind.State = survey.Blocked
-	case 'T', 't':
-		kind.State, kind.Wait = survey.Stopped, ""
+// groupOf returns a group of one.
+func groupOf(p *proctree.Process, node string, stopped bool) survey.Group {
+	kind := survey.Kind{Program: p.Name}
+	code := procfs.Lookup(p.ID).Code
+	switch {
+	case stopped:
+		kind.State = survey.Stopped
+	case code == 'R':
+		kind.State = survey.Running
+	case code == 'D':
+		kind.State, kind.Wait = survey.Blocked, procfs.WaitChannel(p.PID)
+	default:
+		kind.State, kind.Wait = survey.Sleeping, procfs.WaitChannel(p.PID)
 	}
 	member := survey.Member{Node: node, PID: p.PID}
 	member.Rank, kind.Ranked = job.Rank(procfs.Environ(p.PID))

@@ -1,7 +1,6 @@
 package visit
 
 import (
-	"cmp"
 	"os"
 	"os/signal"
 	"slices"
@@ -11,12 +10,10 @@ import (
 	"xbatch/internal/job"
 	"xbatch/internal/linux"
 	"xbatch/internal/node/ask"
-	"xbatch/internal/node/ipc"
 	"xbatch/internal/node/lifecycle"
 	"xbatch/internal/node/procfs"
 	"xbatch/internal/node/proctree"
 	"xbatch/internal/node/wire"
-	"xbatch/internal/record"
 	"xbatch/internal/settings"
 	"xbatch/internal/survey"
 )
@@ -53,25 +50,4 @@ func save(r survey.Request, s settings.Settings, env job.Env, answer func(survey
 		}
 	}
 	ask.Thaw(watch, lifecycle.Thaw{})
-}
-
-// order passes xctl checkpoint on. Its event has the cause, or else says why there is no checkpoint.
-func order(cause record.Cause, env job.Env) record.Event {
-	p, guarded := planOf(procfs.FindJob(env), env)
-	if cause == "" && p.OnTimeout == settings.Requeue && !p.Job.NoRequeue {
-		cause = record.Manual
-	}
-	cause = cmp.Or(cause, record.ManualStop)
-	switch {
-	case !guarded:
-		return record.Event{Text: "it does not run under the guard: submit such jobs with xbatch"}
-	case !p.Acts():
-		return record.Event{Text: "its guard only observes: submit such jobs with --x-guard=on"}
-	case p.Install.Format < 2:
-		return record.Event{Text: "its guard is of an earlier release"}
-	}
-	if err := ipc.Send(p.Job.Socket, wire.Message{Checkpoint: cause}); err != nil {
-		return record.Event{Text: "its guard does not answer: " + err.Error()}
-	}
-	return record.Event{Cause: cause}
 }

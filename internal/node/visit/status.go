@@ -17,19 +17,27 @@ import (
 	"xbatch/internal/survey"
 )
 
-// sampleTime is how long the use of CPUs is measured for.
-const sampleTime = 500 * time.Millisecond
+const (
+	// sampleTime is how long the use of CPUs is measured for.
+	sampleTime = 500 * time.Millisecond
+	// gpuQueryTime is how long nvidia-smi may take.
+	gpuQueryTime = 5 * time.Second
+)
 
-// describe adds all that xctl status shows.
-func describe(node *survey.Node, j procfs.Job, s settings.Settings, env job.Env) {
-	if own, guarded := planOf(j, env); guarded {
+// addStatus adds all that xctl status shows. s are the settings for a job without its own.
+func addStatus(node *survey.Node, j procfs.Job, s settings.Settings, env job.Env) {
+	own, packed := jobPlan(j, env)
+	if packed != "" {
 		s, node.Guarded = own.Settings, own.Acts()
 	}
 	gpus := make(chan []survey.GPU, 1)
 	go func() { gpus <- readGPUs(env) }()
 	began, before := time.Now(), procfs.CPUTime(j.Tops())
-	node.Savers = proctree.ToCheckpoint(look(node, j, s), s).Names()
-	node.Activity = 0 // it means nothing without a second visit
+
+	trees := procfs.Read(j.Tops())
+	addProcesses(node, j, trees, s)
+	node.Savers = proctree.ToCheckpoint(trees, s).Names()
+
 	time.Sleep(sampleTime - time.Since(began))
 	cores := max(procfs.CPUTime(j.Tops())-before, 0).Seconds() / time.Since(began).Seconds()
 	used, limit, limited := procfs.JobMemory()
@@ -42,27 +50,41 @@ func describe(node *survey.Node, j procfs.Job, s settings.Settings, env job.Env)
 	}
 }
 
-// planOf finds the plan of a guarded job, in the environment of its processes.
-func planOf(j procfs.Job, env job.Env) (plan.Plan, bool) {
+// jobPlan finds the plan of a guarded job in the environment of its processes. packed is "" if there is none.
+func jobPlan(j procfs.Job, env job.Env) (p plan.Plan, packed string) {
 	for state := range procfs.Walk(j.Tops()) {
-		p, err := plan.Unpack(procfs.Environ(state.PID).Get(plan.JobVariable))
+		packed := procfs.Environ(state.PID).Get(plan.JobVariable)
+		p, err := plan.Unpack(packed)
 		if err == nil && p.Job.ID == env.Get("SLURM_JOB_ID") { // a job inherits its submitter's
-			return p, true
+			return p, packed
 		}
 	}
-	return plan.Plan{}, false
+	return plan.Plan{}, ""
+}
+
+// stepGPUs lists the GPUs of the step that has env, by their numbers on the node.
+func stepGPUs(env job.Env) []string {
+	return strings.FieldsFunc(env.Get("SLURM_STEP_GPUS"), func(r rune) bool { return r == ',' })
 }
 
 // readGPUs gives none unless Slurm has given the job some, since nvidia-smi may show those of others.
 func readGPUs(env job.Env) []survey.GPU {
-	if env.Get("SLURM_STEP_GPUS") == "" {
+	own := stepGPUs(env)
+	if len(own) == 0 {
 		return nil
 	}
+	query := linux.Shell("nvidia-smi " + shell.Join(survey.GPUQuery))
 	// What a failing or hanging one has printed so far is true all the same.
-	lines, _ := linux.Command{Argv: linux.Shell("nvidia-smi " + shell.Join(survey.GPUQuery)), Env: env, Limit: 5 * time.Second}.Run()
-	all, own := survey.ParseGPUs(strings.Join(lines, "\n")), strings.Split(env.Get("SLURM_STEP_GPUS"), ",")
-	if len(all) <= len(own) { // a cgroup hides the others, and the job's are numbered from 0
-		return all
+	lines, _ := linux.Command{Argv: query, Env: env, Limit: gpuQueryTime}.Run()
+	return keepOwn(survey.ParseGPUs(strings.Join(lines, "\n")), own)
+}
+
+// keepOwn leaves out the GPUs of other jobs.
+func keepOwn(listed []survey.GPU, own []string) []survey.GPU {
+	if len(listed) <= len(own) { // a cgroup hides the others, and the job's are numbered from 0
+		return listed
 	}
-	return slices.DeleteFunc(all, func(gpu survey.GPU) bool { return !slices.Contains(own, strconv.Itoa(gpu.Index)) })
+	return slices.DeleteFunc(listed, func(gpu survey.GPU) bool {
+		return !slices.Contains(own, strconv.Itoa(gpu.Index))
+	})
 }

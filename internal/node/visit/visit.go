@@ -3,41 +3,39 @@ package visit
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
-	"io"
-	"os"
-	"os/exec"
+	"fmt"
 	"slices"
-	"strconv"
+	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"xbatch/internal/job"
-	"xbatch/internal/linux"
-	"xbatch/internal/node/ipc"
 	"xbatch/internal/plan"
 	"xbatch/internal/settings"
 	"xbatch/internal/slurm"
 	"xbatch/internal/survey"
-	"xbatch/rewrite"
 )
 
 const (
 	// Patience is how long a node has to answer, beyond the time of a command that it must run.
 	Patience = 20 * time.Second
-	// requestVariable carries the survey.Request.
-	requestVariable = "SLURM_XBATCH_VISIT"
+	// startTime is the part of that in which a step is asked for again while Slurm puts it off.
+	startTime  = 15 * time.Second
+	retryPause = 2 * time.Second
+	stacksTime = 30 * time.Second
 )
 
 // Visit is a job to visit.
 type Visit struct {
 	// Plan says where the guard and Slurm are, and has the settings that the nodes go by.
-	Plan  plan.Plan
-	Env   job.Env
-	JobID string
-	// NodeLists has one list, or one for each component of a heterogeneous job.
+	Plan plan.Plan
+	Env  job.Env
+	// JobID is the job's own number, and Address names it alone even in an array.
+	JobID, Address string
+	// Heterogeneous jobs take a step for each component.
+	Heterogeneous bool
+	// NodeLists has a list for each component to visit, from the first on.
 	NodeLists []string
 	// Running counts the sruns, which outlive their answers.
 	Running *sync.WaitGroup
@@ -45,77 +43,28 @@ type Visit struct {
 
 // From returns the visit of the job that has env.
 func From(p plan.Plan, env job.Env) Visit {
-	v := Visit{Plan: p, Env: env, JobID: env.Get("SLURM_JOB_ID")}
-	for _, suffix := range job.Components(env) {
+	id, components := job.In(env), job.Components(env)
+	v := Visit{Plan: p, Env: env, JobID: id.ID, Address: id.Address, Heterogeneous: len(components) > 1}
+	for _, suffix := range components {
 		v.NodeLists = append(v.NodeLists, env.Get("SLURM_JOB_NODELIST"+suffix))
 	}
 	return v
 }
 
-// Run returns once every node has answered, or at the deadline. It fails only if none has.
+// Run returns once every node has answered, or at the deadline. It fails, with Slurm's reason, only
+// if no node of a component has.
 func (v Visit) Run(r survey.Request) (survey.Survey, error) {
-	parts, faults := make([]survey.Survey, len(v.NodeLists)), make([]error, len(v.NodeLists))
+	client := slurm.NewClient(v.Env, v.Plan.Install.SlurmDir)
+	deadline := time.Now().Add(Patience + commandTime(r.Purpose, v.Plan.Settings))
+	parts := make([]survey.Survey, len(v.NodeLists))
+	faults := make([]error, len(v.NodeLists))
 	var all sync.WaitGroup
 	for i := range v.NodeLists {
-		all.Go(func() { parts[i], faults[i] = v.runComponent(i, r) })
+		c := component{Visit: v, offset: i, request: r, client: client, deadline: deadline}
+		all.Go(func() { parts[i], faults[i] = c.visit() })
 	}
 	all.Wait()
 	return slices.Concat(parts...), cmp.Or(faults...)
-}
-
-func (v Visit) runComponent(component int, r survey.Request) (survey.Survey, error) {
-	names, err := slurm.NewClient(v.Env, v.Plan.Install.SlurmDir).Hosts(v.NodeLists[component])
-	if err != nil || len(names) == 0 {
-		return nil, cmp.Or(err, errors.New("the job has no nodes"))
-	}
-	token := ipc.NewName()
-	cmd, err := v.command(component, len(names), token, r)
-	if err != nil {
-		return nil, err
-	}
-	// srun's complaints come among the answers.
-	output, input, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	cmd.Stdout, cmd.Stderr = input, input
-	err = cmd.Start()
-	if input.Close(); err != nil {
-		output.Close()
-		return nil, err
-	}
-	_ = output.SetReadDeadline(time.Now().Add(Patience + commandTime(r.Purpose, v.Plan.Settings))) // a pipe takes one
-	answers := readAnswers(output, token, len(names))
-	// The tasks of a Save stay on, and have shells to thaw.
-	if len(answers.nodes) == 0 || len(answers.nodes) < len(names) && r.Purpose != survey.Save {
-		linux.Send(cmd.Process.Pid, syscall.SIGTERM)
-	}
-	cmp.Or(v.Running, new(sync.WaitGroup)).Go(func() {
-		defer output.Close()
-		_ = output.SetReadDeadline(time.Time{})
-		_, _ = io.Copy(io.Discard, output)
-		_ = cmd.Wait() // the answers say all
-	})
-	return answers.survey(names)
-}
-
-func (v Visit) command(component, nodes int, token string, r survey.Request) (*exec.Cmd, error) {
-	srun, err := slurm.FindSrun(v.Plan.Install.Srun, v.Plan.Install.SlurmDir, v.Env)
-	request, encodeErr := json.Marshal(r)
-	if err := cmp.Or(err, encodeErr); err != nil {
-		return nil, err
-	}
-	args := []string{"--nodelist=" + v.NodeLists[component], "--input=none", "--kill-on-bad-exit=0", "--wait=0", "--cpu-bind=none"}
-	if len(v.NodeLists) > 1 {
-		args = append(args, "--het-group="+strconv.Itoa(component))
-	}
-	if r.Purpose != survey.Status && r.Purpose != survey.Health { // only these look at the GPUs
-		args = append(args, "--gres=none")
-	}
-	task := rewrite.Visitor(v.Plan, token)
-	cmd := slurm.SideStep(srun, v.Env, v.JobID, "xbatch-visit", nodes, append(args, task.Args...)...)
-	cmd.Env = job.Env(cmd.Env).With(append(task.Env, requestVariable+"="+string(request), plan.TaskVariable+"="+v.Plan.Pack())...)
-	return cmd, nil
 }
 
 // commandTime is how long a node may take for the user's command.
@@ -124,8 +73,86 @@ func commandTime(purpose survey.Purpose, s settings.Settings) time.Duration {
 	case survey.Health:
 		return s.HealthTimeout
 	case survey.Stacks:
-		return 30 * time.Second
+		return stacksTime
 	default:
 		return 0
 	}
+}
+
+// component is the visit of one component, which for most jobs is the whole.
+type component struct {
+	Visit
+	offset   int
+	request  survey.Request
+	client   slurm.Client
+	deadline time.Time
+}
+
+// visit goes on asking for a step while Slurm puts it off. srun itself would wait a minute between tries.
+func (c component) visit() (survey.Survey, error) {
+	lastTry := time.Now().Add(startTime - retryPause)
+	names, err := c.client.Hosts(c.NodeLists[c.offset])
+	if err != nil || len(names) == 0 {
+		return nil, cmp.Or(err, errors.New("the job has no nodes"))
+	}
+	for {
+		found, err := c.visitNodes(names)
+		if !isTemporary(err) || time.Now().After(lastTry) {
+			return found, err
+		}
+		time.Sleep(retryPause)
+	}
+}
+
+// visitNodes asks the controller what the job holds only where that matters: to check on the GPUs, or
+// after a refusal, since the job's variables still name the nodes that it has lost.
+func (c component) visitNodes(names []string) (survey.Survey, error) {
+	var refused error
+	if !c.request.Purpose.NeedsGPUs() {
+		found, err := c.visitHeld(names, nil)
+		if !isRefusal(err) || isTemporary(err) {
+			return found, err
+		}
+		refused = err
+	}
+	held, err := c.holdings()
+	if err != nil {
+		return nil, cmp.Or(refused, err)
+	}
+	if refused != nil && !slices.ContainsFunc(names, held.hasLost) {
+		return nil, refused
+	}
+	return c.visitHeld(names, held)
+}
+
+func (c component) holdings() (holdings, error) {
+	if c.Heterogeneous {
+		return c.client.GPUsByNode(fmt.Sprintf("%s+%d", c.JobID, c.offset))
+	}
+	return c.client.GPUsByNode(c.Address)
+}
+
+// visitHeld starts a step on the nodes that the job still has, with the first options that are accepted.
+func (c component) visitHeld(names []string, held holdings) (survey.Survey, error) {
+	kept := slices.DeleteFunc(slices.Clone(names), held.hasLost)
+	if len(kept) == 0 {
+		return nil, fmt.Errorf("the job has lost %s", survey.List(names))
+	}
+	nodes := nodeSet{list: c.NodeLists[c.offset], count: len(kept)}
+	if len(kept) < len(names) {
+		nodes.list = strings.Join(kept, ",")
+	}
+	version, _ := c.client.Run("scontrol", "--version") // without it, the options are those that every release knows
+	var answers map[string]answer
+	var err error
+	for _, options := range optionsToTry(job.ParseRelease(version), c.request.Purpose, held.hasGPUs()) {
+		answers, err = c.runStep(nodes, options)
+		if !isRefusal(err) || isTemporary(err) {
+			break
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return assemble(names, held, answers, c.request.Purpose), nil
 }

@@ -30,80 +30,114 @@ type Order struct {
 
 // Run returns nil once the job that find gives has ended or been requeued for its checkpoint.
 func (o Order) Run(find func() (running.Job, error)) error {
-	o.Turns <- struct{}{}
-	j, err := find()
-	var s sent
-	if err == nil {
-		s, err = o.send(j)
-	}
-	if <-o.Turns; err != nil {
+	c, err := o.start(find)
+	if err != nil {
 		return err
 	}
-	return o.follow(j, s.cause, s.file, s.seen)
+	return o.follow(c)
 }
 
-// sent is an order that a guard has taken, when its record had seen that many events.
-type sent struct {
-	cause record.Cause
-	file  store.File
-	seen  int
+// checkpoint is an order that a job's guard has taken.
+type checkpoint struct {
+	job    running.Job
+	cause  record.Cause
+	record store.File
+	// seen counts the events of the record that are older, or have been shown.
+	seen int
+	// doubtful means that a program has ended as none does that has saved.
+	doubtful bool
 }
 
-func (o Order) send(j running.Job) (sent, error) {
+func (o Order) start(find func() (running.Job, error)) (*checkpoint, error) {
+	o.Turns <- struct{}{}
+	defer func() { <-o.Turns }()
+	j, err := find()
+	if err != nil {
+		return nil, err
+	}
 	if o.Cause == record.Manual && j.Fields["Requeue"] == "0" {
-		return sent{}, fmt.Errorf("job %s cannot be requeued, so it is left running: use --stop, or allow it with: scontrol update JobId=%[1]s Requeue=1", j.Address)
+		return nil, fmt.Errorf("job %s cannot be requeued, so it is left running: "+
+			"use --stop, or allow it with: scontrol update JobId=%[1]s Requeue=1", j.Address)
 	}
 	config, err := o.Client.Config()
 	if err != nil {
-		return sent{}, err
+		return nil, err
 	}
-	file := store.For(o.RecordDir, config["ClusterName"], j.Address)
-	seen := len(file.Read())
-	j.Visit.NodeLists = []string{j.Fields["BatchHost"]}
-	nodes, err := j.Visit.Run(survey.Request{Purpose: survey.Order, Cause: o.Cause})
-	switch {
-	case err != nil:
-		return sent{}, fmt.Errorf("cannot start a step in job %s: %w", j.Address, err)
-	case nodes[0].Fault != "":
-		return sent{}, fmt.Errorf("job %s is left running, since %s %s", j.Address, nodes[0].Name, nodes[0].Fault.Phrase())
-	case nodes[0].Events[0].Cause == "":
-		return sent{}, fmt.Errorf("job %s is left running, since %s", j.Address, nodes[0].Events[0].Text)
-	}
-	return sent{nodes[0].Events[0].Cause, file, seen}, nil
+	c := &checkpoint{job: j, record: store.For(o.RecordDir, config["ClusterName"], j.Address)}
+	c.seen = len(c.record.Read())
+	c.cause, err = deliver(j, o.Cause)
+	return c, err
 }
 
-func (o Order) follow(j running.Job, cause record.Cause, file store.File, seen int) error {
-	var doubt error
+// deliver takes the order to the batch guard, and returns the cause that the job's settings make of it.
+func deliver(j running.Job, cause record.Cause) (record.Cause, error) {
+	j.Visit.NodeLists = []string{j.Fields["BatchHost"]}
+	nodes, err := j.Visit.Run(survey.Request{Purpose: survey.Order, Cause: cause})
+	if err != nil {
+		return "", fmt.Errorf("cannot start a step in job %s: %w", j.Address, err)
+	}
+	node := nodes[0]
+	switch {
+	case node.Receipt == nil:
+		return "", leftRunning(j, node.Name+" "+node.Fault.Phrase())
+	case node.Receipt.Refusal != "":
+		return "", leftRunning(j, node.Receipt.Refusal)
+	}
+	return node.Receipt.Cause, nil
+}
+
+func leftRunning(j running.Job, reason string) error {
+	return fmt.Errorf("job %s is left running, since %s", j.Address, reason)
+}
+
+func (o Order) follow(c *checkpoint) error {
+	address := c.job.Address
 	began := time.Now()
 	for pause := 300 * time.Millisecond; time.Since(began) < o.Wait; pause = min(2*pause, 5*time.Second) {
 		time.Sleep(pause)
-		// The record is read last, so that it holds all that has led to the job's state.
 		o.Turns <- struct{}{}
-		info, err := o.Client.Status(j.Address)
+		info, statusErr := o.Client.Status(address)
 		<-o.Turns
-		events := file.Read()
-		for _, e := range events[min(seen, len(events)):] {
-			if e.Kind == record.Unsaved {
-				return fmt.Errorf("job %s is left running, since nobody could be asked to save: a program needs a recipe, or a handler for the checkpoint signal", j.Address)
-			}
-			if e.Kind == record.Checkpointed && e.Status != 0 {
-				doubt = fmt.Errorf("job %s may not have saved: look at the end of its log", j.Address)
-			}
-			if e.Kind != record.Noted && e.Text != "" {
-				o.Say(j.Address, ui.OneLine(e.Text))
-			}
+		// The record is read last, so that it holds all that has led to the job's state.
+		if err := o.showNewEvents(c); err != nil {
+			return err
 		}
-		switch seen = len(events); {
-		case err != nil:
-		case info.Restarts > j.Int("Restarts"):
-			o.Say(j.Address, "it is back in the queue")
-			return doubt
-		case !info.Running && cause == record.Manual:
-			return fmt.Errorf("job %s has ended without a requeue: try xctl why %[1]s", j.Address)
-		case !info.Running:
-			o.Say(j.Address, "it has ended")
-			return doubt
+		switch {
+		case statusErr != nil:
+			continue
+		case info.Restarts > c.job.Int("Restarts"):
+			o.Say(address, "it is back in the queue")
+		case info.Running:
+			continue
+		case c.cause == record.Manual:
+			return fmt.Errorf("job %s has ended without a requeue: try xctl why %[1]s", address)
+		default:
+			o.Say(address, "it has ended")
+		}
+		if c.doubtful {
+			return fmt.Errorf("job %s may not have saved: look at the end of its log", address)
+		}
+		return nil
+	}
+	return fmt.Errorf("job %s still runs after %s, and will stop once its programs have ended: "+
+		"follow it with xctl status %[1]s", address, settings.FormatDuration(o.Wait))
+}
+
+// showNewEvents fails if the checkpoint has come to nothing.
+func (o Order) showNewEvents(c *checkpoint) error {
+	events := c.record.Read()
+	for _, e := range events[min(c.seen, len(events)):] {
+		if e.Kind == record.Unsaved {
+			return leftRunning(c.job, "nobody could be asked to save: "+
+				"a program needs a recipe, or a handler for the checkpoint signal")
+		}
+		if e.Kind == record.Checkpointed && e.Status != 0 {
+			c.doubtful = true
+		}
+		if e.Kind != record.Noted && e.Text != "" {
+			o.Say(c.job.Address, ui.OneLine(e.Text))
 		}
 	}
-	return fmt.Errorf("job %s still runs after %s, and will stop once its programs have ended: follow it with xctl status %[1]s", j.Address, settings.FormatDuration(o.Wait))
+	c.seen = len(events)
+	return nil
 }

@@ -34,7 +34,14 @@ func Of(j running.Job) (Status, error) {
 	if err != nil {
 		return Status{}, fmt.Errorf("cannot start a step in job %s: %w", j.Address, err)
 	}
-	s := Status{Job: j.Address, Name: j.Fields["JobName"], Time: time.Now().Truncate(time.Second), Started: j.Time("StartTime"), CPUs: j.Int("NumCPUs"), Nodes: nodes}
+	s := Status{
+		Job:     j.Address,
+		Name:    j.Fields["JobName"],
+		Time:    time.Now().Truncate(time.Second),
+		Started: j.Time("StartTime"),
+		CPUs:    j.CPUs,
+		Nodes:   nodes,
+	}
 	if j.Time("EndTime").Sub(s.Started) < job.NoLimit {
 		s.Ends = j.Time("EndTime")
 	}
@@ -47,13 +54,12 @@ func (s Status) Print(out io.Writer) error {
 	if !s.Ends.IsZero() {
 		left = span(s.Time, s.Ends) + " left"
 	}
-	fmt.Fprintf(out, "Job %s (%s) has run for %s on %s, and has %s.\n", s.Job, ui.OneLine(s.Name), span(s.Started, s.Time), ui.Count(s.CPUs, "CPU"), left)
+	fmt.Fprintf(out, "Job %s (%s) has run for %s on %s, and has %s.\n",
+		s.Job, ui.OneLine(s.Name), span(s.Started, s.Time), ui.Count(s.CPUs, "CPU"), left)
 	var savers []string
 	for _, node := range s.Nodes {
-		if node.Log != nil && node.Log.Written.IsZero() {
-			fmt.Fprintf(out, "It has no output yet, in %s\n", ui.OneLine(node.Log.Path))
-		} else if node.Log != nil {
-			fmt.Fprintf(out, "Its last output was %s ago, in %s\n", span(node.Log.Written, s.Time), ui.OneLine(node.Log.Path))
+		if node.Log != nil {
+			fmt.Fprintln(out, describeLog(*node.Log, s.Time))
 		}
 		for _, name := range node.Savers {
 			savers = append(savers, name+" on "+node.Name)
@@ -74,6 +80,13 @@ func (s Status) Print(out io.Writer) error {
 
 func span(from, to time.Time) string { return settings.FormatDuration(max(to.Sub(from), 0)) }
 
+func describeLog(log survey.Log, now time.Time) string {
+	if log.Written.IsZero() {
+		return "It has no output yet, in " + ui.OneLine(log.Path)
+	}
+	return fmt.Sprintf("Its last output was %s ago, in %s", span(log.Written, now), ui.OneLine(log.Path))
+}
+
 func printNode(table io.Writer, node survey.Node) {
 	if node.Usage == nil {
 		fmt.Fprintf(table, "%s\t\t\tthe node %s\n", node.Name, node.Fault.Phrase())
@@ -89,7 +102,11 @@ func printNode(table io.Writer, node survey.Node) {
 	for _, gpu := range node.Usage.GPUs {
 		lines = append(lines, describeGPU(gpu))
 	}
-	start := fmt.Sprintf("%s\t%.1f\t%s\t", node.Name, node.Usage.Cores, memory(node.Usage.MemoryMB, node.Usage.LimitMB))
+	if node.HiddenGPUs > 0 {
+		lines = append(lines, ui.Count(node.HiddenGPUs, "GPU")+" that Slurm does not show to this step")
+	}
+	usage := node.Usage
+	start := fmt.Sprintf("%s\t%.1f\t%s\t", node.Name, usage.Cores, memory(usage.MemoryMB, usage.LimitMB))
 	for _, line := range lines {
 		fmt.Fprintln(table, start+ui.OneLine(line))
 		start = "\t\t\t"
