@@ -91,7 +91,7 @@ func TestWhyNoNodeHasAnswered(t *testing.T) {
 	} {
 		err := readAnswers(strings.NewReader(c.printed), token, 1).failure(c.code)
 		if err.Error() != c.want || isRefusal(err) != c.refused || isTemporary(err) != c.temporary {
-			t.Errorf("%q, %d: got %q, refused %t, temporary %t", c.printed, c.code, err, isRefusal(err), isTemporary(err))
+			t.Errorf("%+v: got %q, refused %t, temporary %t", c, err, isRefusal(err), isTemporary(err))
 		}
 	}
 }
