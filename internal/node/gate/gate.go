@@ -155,7 +155,7 @@ func (g *Gate) Mark(trees []*proctree.Process) {
 	}
 	for _, p := range proctree.All(trees...) {
 		p.Gated = p.IsShell() && procfs.Maps(p.PID, Library)
-		p.Haltable = p.Gated && p.Caught.Has(stopSignal)
+		p.HasGateTrap = p.Gated && p.Caught.Has(stopSignal)
 		p.IsExiting = p.Gated && p.Ignored.Has(stopSignal)
 	}
 }

@@ -102,8 +102,8 @@ func NewTeardown(now time.Time, a Teardown, earlier *Sweeper, s settings.Setting
 	switch {
 	case script != nil && a.SpareShells && script.Gated:
 		w.mode, w.stops = programsOnly, map[proctree.ID]int{}
-		w.doom(&orders, script, script.Haltable)
-	case script != nil && a.Reach == Nobody && !a.SpareShells && script.Haltable && script.IsIdle() && !script.MayTrapTerm():
+		w.doom(&orders, script, script.HasGateTrap)
+	case script != nil && a.Reach == Nobody && !a.SpareShells && script.HasGateTrap && script.IsIdle() && !script.MayTrapTerm():
 		// Of a TERM between two builtins, its EXIT trap would see the last one's status.
 		orders.Halt, w.told[script.PID], w.halted = &script.ID, true, true
 		w.leaveTo(&orders, script, a, trees)
@@ -324,7 +324,7 @@ func (w *Sweeper) shellsAreLeaving(orders *Orders, now time.Time, child Child, p
 	switch {
 	case w.shellIsStopping(ps) || w.halted && script.IsExiting:
 		w.lastAlive = now
-	case script.Haltable && script.IsIdle() && !w.halted:
+	case script.HasGateTrap && script.IsIdle() && !w.halted:
 		orders.Halt, w.halted, w.lastAlive = &script.ID, true, now
 	}
 	if now.Sub(w.lastBusy) > w.trapTimeout {

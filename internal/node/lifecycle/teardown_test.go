@@ -94,7 +94,7 @@ func TestAScriptWithoutTheGateIsNotSpared(t *testing.T) {
 
 func TestAnIdleScriptIsHalted(t *testing.T) {
 	script := process(1, "bash")
-	script.Haltable = true
+	script.HasGateTrap = true
 	begin(t, Teardown{}, "halt true term [] kill []", script)
 }
 
@@ -128,12 +128,12 @@ func TestAStopTimeoutEndsATrapToo(t *testing.T) {
 
 func TestATrapWaitsForItsBackgroundOnlySoLong(t *testing.T) {
 	script := process(1, "bash", background(2))
-	script.Haltable = true
+	script.HasGateTrap = true
 	w, f := begin(t, Teardown{SpareShells: true}, "halt false term [] kill []", script)
 	if orders, _ := w.Sweep(at(0), Child{PID: 1}, f); orders.Halt == nil {
 		t.Fatal("the script is not woken")
 	}
-	script.Haltable, script.IsExiting = false, true
+	script.HasGateTrap, script.IsExiting = false, true
 	sweep(t, w, f, 29, "term [] kill []", Sweeping)
 	sweep(t, w, f, 31, "term [2] kill []", Sweeping)
 	sweep(t, w, f, 35, "term [] kill [2]", Sweeping)

@@ -29,8 +29,8 @@ type Process struct {
 	Dir             string
 	// These are what those descriptors lead to, such as "pipe:[123]".
 	Stdin, Stdout, Stderr string
-	// Gated means that a shell asks before it goes on, and Haltable that it also has the gate's trap.
-	Gated, Haltable bool
+	// Gated means that a shell asks before it goes on, and HasGateTrap that it also has the gate's trap.
+	Gated, HasGateTrap bool
 	// IsExiting means that it has run that trap, and is in its EXIT trap if it has one.
 	IsExiting bool
 	// Bare means that a step's tasks have no guard.
@@ -121,9 +121,9 @@ func (p *Process) IsStep() bool {
 		p.IsGuard("shim") && len(p.Argv) > 2 && p.Argv[2] == "srun" || p.IsKeeper()
 }
 
-// BackgroundMark is the signal that srun's stand-in ignores if it was started in the background. It must
+// BackgroundSignal is the signal that srun's stand-in ignores if it was started in the background. It must
 // catch those by which that would show.
-const BackgroundMark = syscall.SIGXFSZ
+const BackgroundSignal = syscall.SIGXFSZ
 
 // InBackground goes by what a shell without job control does to a command that ends in &.
 func (p *Process) InBackground() bool {
@@ -134,7 +134,7 @@ func (p *Process) InBackground() bool {
 	if p.Ignored&keys == keys && len(p.Children) > 0 && !p.IsShell() {
 		return slices.ContainsFunc(p.Children, inherits)
 	}
-	return inherits(p) || p.Ignored.Has(BackgroundMark) && p.IsStep()
+	return inherits(p) || p.Ignored.Has(BackgroundSignal) && p.IsStep()
 }
 
 // Traps reports whether a shell has a trap of the user's for sig.

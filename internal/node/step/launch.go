@@ -49,7 +49,7 @@ type launch struct {
 func relayTo(l launch) (job.Status, error) {
 	l.caught = linux.Catch()
 	if l.caught.Ignored.Has(syscall.SIGINT) {
-		signal.Ignore(proctree.BackgroundMark)
+		signal.Ignore(proctree.BackgroundSignal)
 	}
 	status, err := l.run([]uintptr{0, 1, 2}, l.caught.Signals)
 	l.reportTerm(status)
