@@ -55,7 +55,7 @@ func startListener(b *batch) *listener {
 		var err error
 		for try := range listenerTries {
 			began := time.Now()
-			err = l.run(b, func(line string) {
+			err = l.run(b, try, func(line string) {
 				// A step that comes up late may have missed the signal.
 				if line == "heard" || try > 0 || time.Since(began) > listenerWait {
 					b.post(func() { b.emit(event.Heard{}) })
@@ -74,7 +74,7 @@ func startListener(b *batch) *listener {
 	return l
 }
 
-func (l *listener) run(b *batch, heard func(line string)) error {
+func (l *listener) run(b *batch, try int, heard func(line string)) error {
 	env := b.env.WithoutPrefix("GO").With("GOMAXPROCS=1")
 	srun, err := slurm.FindSrun(b.plan.Install.Srun, b.plan.Install.SlurmDir, env)
 	if err != nil {
@@ -86,6 +86,10 @@ func (l *listener) run(b *batch, heard func(line string)) error {
 	}
 	// It ends with its stdin.
 	args := []string{"--nodelist=" + b.plan.Job.Node, "--gres=none", self, "listen"}
+	// Without --mem=0 a step that asks for memory by the CPU is refused beside it. But a site's filter may refuse that.
+	if try%2 == 0 {
+		args = append([]string{"--mem=0"}, args...)
+	}
 	cmd := slurm.SideStep(srun, env, b.job.ID, "xbatch-listener", 1, args...)
 	stdin, err := cmd.StdinPipe()
 	if err != nil {

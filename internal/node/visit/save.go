@@ -1,7 +1,6 @@
 package visit
 
 import (
-	"cmp"
 	"os"
 	"os/signal"
 	"slices"
@@ -11,13 +10,11 @@ import (
 	"xbatch/internal/job"
 	"xbatch/internal/linux"
 	"xbatch/internal/node/ask"
-	"xbatch/internal/node/ipc"
 	"xbatch/internal/node/lifecycle/action"
 	"xbatch/internal/node/lifecycle/save"
 	"xbatch/internal/node/procfs"
 	"xbatch/internal/node/proctree"
 	"xbatch/internal/node/wire"
-	"xbatch/internal/record"
 	"xbatch/internal/record/news"
 	"xbatch/internal/settings"
 	"xbatch/internal/survey"
@@ -64,24 +61,4 @@ func awaitSaves(courier *ask.Courier, ending <-chan os.Signal) bool {
 			return true
 		}
 	}
-}
-
-// order passes xctl checkpoint on. Its event has the cause, or else says why there is no checkpoint.
-func order(cause record.Cause, env job.Env) record.Event {
-	p, guarded := planOf(procfs.FindJob(env), env)
-	if cause == "" && p.OnTimeout == settings.Requeue && !p.Job.NoRequeue {
-		cause = record.Manual
-	}
-	cause = cmp.Or(cause, record.ManualStop)
-	if !guarded {
-		return record.Event{Text: "it does not run under the guard: submit such jobs with xbatch"}
-	}
-	reply, err := ipc.Call[wire.Reply](p.Job.Socket, Patience, wire.Message{Checkpoint: cause})
-	if err != nil {
-		return record.Event{Text: "its guard does not answer: " + err.Error()}
-	}
-	if reply.Refusal != "" {
-		return record.Event{Text: reply.Refusal}
-	}
-	return record.Event{Cause: cause}
 }

@@ -122,7 +122,7 @@ func (w *Sweeper) shellsAreLeaving(orders *Orders, now time.Time, child Child, p
 	switch {
 	case w.shellIsStopping(ps) || w.halted && script.IsExiting:
 		w.lastAlive = now
-	case script.Haltable && script.IsIdle() && !w.halted:
+	case script.HasGateTrap && script.IsIdle() && !w.halted:
 		orders.Halt, w.halted, w.lastAlive = &script.ID, true, now
 	}
 	if now.Sub(w.lastBusy) > w.trapTimeout {

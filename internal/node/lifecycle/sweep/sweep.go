@@ -113,8 +113,8 @@ func NewTeardown(now time.Time, a action.Teardown, earlier *Sweeper, s settings.
 		w.endAll(&orders, j.Trees, a.DismissDaemons)
 	case a.SpareShells && script.Gated:
 		w.mode, w.stops = programsOnly, map[proctree.ID]int{}
-		w.doom(&orders, script, script.Haltable)
-	case a.Reach == action.Nobody && !a.SpareShells && script.Haltable && script.IsIdle() && !script.MayTrapTerm():
+		w.doom(&orders, script, script.HasGateTrap)
+	case a.Reach == action.Nobody && !a.SpareShells && script.HasGateTrap && script.IsIdle() && !script.MayTrapTerm():
 		// Of a TERM between two builtins, its EXIT trap would see the last one's status.
 		orders.Halt, w.halted = &script.ID, true
 		w.told[script.PID] = true
