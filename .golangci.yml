@@ -4,6 +4,7 @@ linters:
     - depguard
     - errorlint
     - gocritic
+    - lll
     - misspell
     - nolintlint
     - revive
@@ -51,6 +52,9 @@ linters:
           files: ["**/internal/login/**", "!$test"]
           deny:
             - { pkg: xbatch/internal/xctl, desc: that is a part of xctl }
+    lll:
+      line-length: 120
+      tab-width: 4
     errcheck:
       exclude-functions:
         # Nothing was written through these, so closing them cannot lose data.

@@ -48,6 +48,7 @@ func (p *Plan) fields() []field {
 		field{optionsField, text(&p.Job.Options)},
 		field{"job.partitions", text(&p.Job.Partitions)},
 		field{"job.killed-before", settings.Switch(&p.Job.KilledBefore)},
+		field{"job.comes-back", settings.Switch(&p.Job.ComesBack)},
 		field{"job.report-name", text(&p.Job.ReportName)},
 		field{"job.id", text(&p.Job.ID)},
 		field{"job.submission", text(&p.Job.Submission)},

@@ -74,6 +74,8 @@ type Job struct {
 	ReportName string
 	// KilledBefore means that an earlier attempt may have run out of memory, which Slurm remembers.
 	KilledBefore bool
+	// ComesBack means that the guard may requeue the job, whatever the settings of a step say.
+	ComesBack bool
 }
 
 // Log says whose a job's log is to look after.

@@ -24,12 +24,16 @@ func (h healthHook) beforeScript(p *preparation) {
 		h.journal.write(news.RunsAnyway{Obstacle: news.CheckFailed{Err: e.Err}})
 		return
 	}
+	hidden := e.Survey.WithHiddenGPUs()
+	if len(hidden) > 0 {
+		h.journal.write(news.NoVerdict{Nodes: hidden})
+	}
 	unhealthy := news.Unhealthy{Nodes: slices.DeleteFunc(slices.Clone(e.Survey), isHealthy), IsObserved: p.OnlyChecks}
 	if len(unhealthy.Nodes) == 0 {
 		return
 	}
 	h.journal.write(unhealthy)
-	if !slices.ContainsFunc(e.Survey, hasCommand) {
+	if !slices.ContainsFunc(e.Survey, mayHaveCommand) {
 		h.journal.write(news.RunsAnyway{Obstacle: news.CheckMissing{}})
 		return
 	}
@@ -52,7 +56,10 @@ func isHealthy(n survey.Node) bool {
 	return n.Fault != survey.NoAnswer && (len(n.Outputs) == 0 || n.Outputs[0].Failure == "")
 }
 
-func hasCommand(n survey.Node) bool { return len(n.Outputs) == 0 || !n.Outputs[0].Unrunnable }
+// mayHaveCommand is false for a node that has not been asked to run it, too.
+func mayHaveCommand(n survey.Node) bool {
+	return n.Fault == survey.NoAnswer || len(n.Outputs) > 0 && !n.Outputs[0].Unrunnable
+}
 
 // isFrozenDuring reports whether this process has stood still for a while during some work.
 func isFrozenDuring(work func()) bool {

@@ -67,6 +67,8 @@ func (b *batch) heardOfStep(m wire.Step) {
 		b.emit(event.StepTerminated{})
 	case wire.Interrupted:
 		b.emit(event.StepInterrupted{Signal: m.Signal})
+	case wire.LostNode:
+		b.emit(event.StepInterrupted{LostNode: true})
 	case wire.Launched:
 		b.emit(event.StepEnded{Launched: true})
 	case wire.Refused, wire.Away:

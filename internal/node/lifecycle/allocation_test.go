@@ -272,6 +272,9 @@ func TestAllocation(t *testing.T) {
 			{Cleared{}, "Exit 139"},
 		}},
 		{name: "nor has one that seems to have died of a signal", flags: "--on-failure=requeue", before: start, beats: []beat{{exited(137), "Clear"}, {Cleared{}, "Exit 137"}}},
+		{name: "unless its step has lost a node", flags: "--on-failure=requeue", before: start, beats: []beat{
+			{StepInterrupted{LostNode: true}, ""}, {exited(137), "Clear"}, {Cleared{}, "Query"},
+		}},
 		{name: "work that a signal has left unfinished stays so", flags: "--done-command=x --on-timeout=requeue", before: start, beats: []beat{
 			{StepInterrupted{Signal: syscall.SIGTERM}, ""}, {ok, "Review"}, {Reviewed{Unfinished: true}, "Clear"},
 			{Cleared{}, "Query"}, {runs, "Say give-up requested, Exit 85"},

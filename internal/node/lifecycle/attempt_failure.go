@@ -53,7 +53,9 @@ func (a *Attempt) scriptFailed() bool {
 	switch {
 	case a.plan.OnFailure != settings.Requeue || a.status.OK() || !a.mayFail():
 		return false
-	case a.disturbed || interrupts(signalOf(a.status)) || a.slurm.awaits(forTerm|forStep):
+	case a.disturbed || a.slurm.awaits(forTerm|forStep):
+		return false
+	case interrupts(signalOf(a.status)) && !a.steps.lostNode: // it may have called the real srun
 		return false
 	}
 	return a.cause() == "" || !a.lateFailure().OK()

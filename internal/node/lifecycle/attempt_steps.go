@@ -31,6 +31,8 @@ type steps struct {
 	exposed int
 	// cutByGrace means that such a step has ended in the grace time.
 	cutByGrace bool
+	// lostNode means that Slurm has killed one for that, which explains a status of 137.
+	lostNode bool
 }
 
 func (a *Attempt) handleStep(e event.Event) {
@@ -43,7 +45,8 @@ func (a *Attempt) handleStep(e event.Event) {
 		a.steps.exposed -= e.Count
 		a.stepMayBeCut()
 	case event.StepInterrupted:
-		if a.now.Sub(a.kills.stepLost) >= echoTime { // otherwise that was the kernel's KILL
+		a.steps.lostNode = a.steps.lostNode || e.LostNode
+		if !e.LostNode && a.now.Sub(a.kills.stepLost) >= echoTime { // otherwise that was the kernel's KILL
 			a.disturb(e.Signal)
 		}
 	case event.StepTerminated:

@@ -3,6 +3,7 @@ package step
 import (
 	"os"
 	"slices"
+	"strconv"
 	"syscall"
 
 	"xbatch/internal/job"
@@ -26,7 +27,9 @@ type killWatch struct {
 	log         jobLog
 }
 
-func (l launch) reportsKills() bool { return l.plan.Supervised() && l.plan.OnOOM != settings.Warn }
+func (l launch) reportsKills() bool {
+	return l.plan.Supervised() && l.plan.Guard != settings.Off && l.plan.OnOOM != settings.Warn
+}
 
 // missesKernelKills reports whether no guard would outlive a kill by the kernel.
 func (l launch) missesKernelKills() bool { return l.plan.Site.KillsStep || l.bare }
@@ -93,14 +96,27 @@ func (l launch) hasRecorded(matches func(record.Event) bool) bool {
 // could come back for that. A signal from outside must not bring it back.
 func (l launch) reportFailure(status job.Status) {
 	sig, isInterrupted := interruption(l.plan, l.bare, status)
-	if !isInterrupted || !l.plan.Supervised() || !l.plan.Requeues() {
+	if !isInterrupted || !l.plan.Job.ComesBack {
 		return
 	}
 	m := wire.Message{Step: &wire.Step{Outcome: wire.Interrupted, Signal: sig}}
-	if l.hasRecorded(func(e record.Event) bool { return e.Kind == record.TaskFailed && e.Cause != "" }) {
+	switch {
+	case l.hasRecorded(func(e record.Event) bool { return e.Kind == record.TaskFailed && e.Cause != "" }):
 		m = wire.Message{Signal: wire.StepFailed} // MPI may have killed the step before its guard could report
+	case l.hasLostNode():
+		m.Step = &wire.Step{Outcome: wire.LostNode}
 	}
 	_ = ipc.Send(l.plan.Job.Socket, m) // from another node this fails, and the script's status has to do
+}
+
+// hasLostNode reports whether Slurm has taken a node from the job, and so killed its steps, as under --no-kill.
+func (l launch) hasLostNode() bool {
+	had, _ := strconv.Atoi(l.env.Get("SLURM_JOB_NUM_NODES")) // without it nothing is known
+	if had < 2 {
+		return false
+	}
+	nodes, err := l.client().GPUsByNode(l.jobAddress())
+	return err == nil && len(nodes) < had
 }
 
 // faults are the signals that a program brings upon itself.

@@ -269,20 +269,21 @@ func (r *request) untouched(why string) (job.Status, error) {
 		launch{plan: r.plan, env: r.env}.tell(wire.Launched)
 		r.expose()
 	}
-	if r.watchesBareStep() {
-		l := launch{srun: r.srun, args: args, env: r.env, plan: r.plan, bare: true}
-		l.tell(wire.Bare)
-		return relayTo(l)
+	l := launch{srun: r.srun, args: args, env: r.env, plan: r.plan, bare: true}
+	if !r.watches(l) {
+		return job.Status{}, r.srun.Exec(args, r.env)
 	}
-	return job.Status{}, r.srun.Exec(args, r.env)
+	if l.reportsKills() {
+		l.tell(wire.Bare)
+	}
+	return relayTo(l)
 }
 
-// watchesBareStep reports whether to stay beside an srun whose tasks have no guard. Only its status shows
-// a kill on another node. At a terminal srun must be what the keys reach.
-func (r *request) watchesBareStep() bool {
-	p := r.plan
-	killsMatter := p.Supervised() && p.Guard != settings.Off && p.OnOOM != settings.Warn
-	if !killsMatter || p.Site.CountsAddresses || r.line.Slurm.Informs() {
+// watches reports whether to stay beside an srun whose tasks have no guard. Only its status shows a kill
+// on another node, or a signal from outside. At a terminal srun must be what the keys reach.
+func (r *request) watches(l launch) bool {
+	statusMatters := l.reportsKills() || r.plan.Job.ComesBack
+	if !statusMatters || r.plan.Site.CountsAddresses || r.line.Slurm.Informs() {
 		return false
 	}
 	return !r.given.Has("pty", "interactive") && !linux.HasTerminal()

@@ -52,7 +52,11 @@ func addStatus(node *survey.Node, j procfs.Job, s settings.Settings, env job.Env
 
 // jobPlan finds the plan of a guarded job in the environment of its processes. packed is "" if there is none.
 func jobPlan(j procfs.Job, env job.Env) (p plan.Plan, packed string) {
-	for state := range procfs.Walk(j.Tops()) {
+	tops := j.Tops()
+	if j.HasBatchGuard { // before the script, only its hooks have the plan
+		tops = append(tops, j.Script)
+	}
+	for state := range procfs.Walk(tops) {
 		packed := procfs.Environ(state.PID).Get(plan.JobVariable)
 		p, err := plan.Unpack(packed)
 		if err == nil && p.Job.ID == env.Get("SLURM_JOB_ID") { // a job inherits its submitter's

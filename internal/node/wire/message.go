@@ -47,6 +47,8 @@ const (
 	Terminated Outcome = "terminated"
 	// Interrupted means that it has failed for a signal from outside.
 	Interrupted Outcome = "interrupted"
+	// LostNode means that Slurm has killed it for that.
+	LostNode Outcome = "lost-node"
 )
 
 // Usage is what a task on the batch guard's node has used.

@@ -164,6 +164,8 @@ type (
 		Nodes      survey.Survey
 		IsObserved bool
 	}
+	// NoVerdict are those on which it has not run, since it would not have seen all of the job's GPUs.
+	NoVerdict struct{ Nodes []string }
 	// NotDone is what done-command has said.
 	NotDone struct{ Err error }
 	// DaemonEnded is the end of a process that was meant to stay.

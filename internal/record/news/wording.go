@@ -288,6 +288,10 @@ func ailment(node survey.Node) string {
 	return text
 }
 
+func (n NoVerdict) Event() record.Event {
+	return note("health-command has not run on " + survey.List(n.Nodes) + ", where it would not see all of the job's GPUs")
+}
+
 func (n NotDone) Event() record.Event {
 	return note("done-command " + n.Err.Error() + ", so the work is unfinished")
 }

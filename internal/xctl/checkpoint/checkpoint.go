@@ -46,6 +46,9 @@ type checkpoint struct {
 	seen int
 	// doubtful means that a program has ended as none does that has saved.
 	doubtful bool
+	// isFinal means that the script will not run again. patience is how many more polls may wait for that.
+	isFinal  bool
+	patience int
 }
 
 func (o Order) start(find func() (running.Job, error)) (*checkpoint, error) {
@@ -63,7 +66,7 @@ func (o Order) start(find func() (running.Job, error)) (*checkpoint, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &checkpoint{job: j, record: store.For(o.RecordDir, config["ClusterName"], j.Address)}
+	c := &checkpoint{job: j, patience: 4, record: store.For(o.RecordDir, config["ClusterName"], j.Address)}
 	c.seen = len(c.record.Read())
 	c.cause, err = deliver(j, o.Cause)
 	return c, err
@@ -105,6 +108,11 @@ func (o Order) follow(c *checkpoint) error {
 		switch {
 		case statusErr != nil:
 			continue
+		case c.isFinal:
+			o.Say(address, "it has ended")
+		case info.Restarts > c.job.Int("Restarts") && c.cause == record.ManualStop && c.patience > 0:
+			c.patience-- // it has requeued itself, and its guard is about to cancel that
+			continue
 		case info.Restarts > c.job.Int("Restarts"):
 			o.Say(address, "it is back in the queue")
 		case info.Running:
@@ -134,6 +142,7 @@ func (o Order) showNewEvents(c *checkpoint) error {
 		if e.Kind == record.Checkpointed && e.Status != 0 {
 			c.doubtful = true
 		}
+		c.isFinal = c.isFinal || e.Kind == record.Finished && e.Cause == record.ManualStop
 		if e.Kind != record.Noted && e.Text != "" {
 			o.Say(c.job.Address, ui.OneLine(e.Text))
 		}

@@ -169,9 +169,8 @@ func (a attempt) usage() *usage.Usage {
 }
 
 func (a attempt) cancelled() Verdict {
-	finish, _ := a.last(record.Finished)
 	switch {
-	case finish.Cause == record.ManualStop: // it had requeued itself
+	case slices.ContainsFunc(a.events, cancelsRequeue):
 		return stoppedByOrder
 	case a.State != "CANCELLED":
 		return Verdict{}

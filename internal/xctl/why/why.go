@@ -58,7 +58,9 @@ func Explain(id string, facts Facts, events []record.Event) Report {
 		events = nil
 	}
 	last := facts.Restarts + 1
-	if len(events) > 0 && (events[len(events)-1].Attempt > last || facts.State == "PENDING") {
+	// A job that was cancelled in the queue has not had the attempt that Slurm counts.
+	isUncounted := facts.State == "PENDING" || facts.State == "CANCELLED" && slices.ContainsFunc(events, cancelsRequeue)
+	if len(events) > 0 && (events[len(events)-1].Attempt > last || isUncounted) {
 		last = events[len(events)-1].Attempt
 	}
 	r := Report{Job: id, Name: facts.Name, State: facts.State, Log: facts.Log, Attempts: timeline(facts, events, last)}
@@ -71,6 +73,10 @@ func Explain(id string, facts Facts, events []record.Event) Report {
 		r.Request = r.Usage.Request()
 	}
 	return r
+}
+
+func cancelsRequeue(e record.Event) bool {
+	return e.Kind == record.Finished && e.Cause == record.ManualStop
 }
 
 func timeline(facts Facts, events []record.Event, last int) []Attempt {

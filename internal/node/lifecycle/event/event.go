@@ -166,7 +166,11 @@ type (
 	// StepTerminated is a step that prints to a pipe, and whose tasks have died of TERM. Its srun has yet to end.
 	StepTerminated struct{}
 	// StepInterrupted is a step that has failed for a signal from outside, which is Signal if that is known.
-	StepInterrupted struct{ Signal syscall.Signal }
+	StepInterrupted struct {
+		Signal syscall.Signal
+		// LostNode means that it was Slurm's, for the loss of a node.
+		LostNode bool
+	}
 	// Measured follows Measure.
 	Measured struct {
 		Memory job.Memory

@@ -237,10 +237,8 @@ func (w *Watch) isBlind(e event.Visited) bool {
 
 // isPaused reports whether somebody has sent the job's work STOP. One stopped rank among others is a fault.
 func isPaused(s survey.Survey) bool {
-	groups := s.Groups()
-	isStopped := func(g survey.Group) bool { return g.State == survey.Stopped }
-	goesOn := func(g survey.Group) bool { return g.Ranked && !isStopped(g) }
-	return slices.ContainsFunc(groups, isStopped) && !slices.ContainsFunc(groups, goesOn)
+	goesOn := func(g survey.Group) bool { return g.Ranked && g.State != survey.Stopped }
+	return s.Stopped() > 0 && !slices.ContainsFunc(s.Groups(), goesOn)
 }
 
 func (w *Watch) stalled() *Finding {

@@ -90,6 +90,9 @@ func (w watched) run(t *testing.T, seconds int) (o outcome) {
 func ranks(states ...survey.State) survey.Survey {
 	node := survey.Node{Name: "n2"}
 	for _, state := range states {
+		if state == survey.Stopped {
+			node.Stopped++
+		}
 		kind := survey.Kind{Program: "solver", State: state, Ranked: true}
 		node.Groups = append(node.Groups, survey.Group{Kind: kind, Count: 1, Members: make([]survey.Member, 1)})
 	}
