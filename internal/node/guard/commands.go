@@ -2,6 +2,7 @@ package guard
 
 import (
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"xbatch/internal/linux"
@@ -13,6 +14,7 @@ import (
 type commands struct {
 	mutex   sync.Mutex
 	started []proctree.ID
+	killed  atomic.Bool
 }
 
 func (c *commands) run(command linux.Command) error {
@@ -22,11 +24,15 @@ func (c *commands) run(command linux.Command) error {
 		c.started = append(c.started, procfs.StateOf(pid).ID)
 	}
 	_, err := command.Run()
+	if c.killed.Load() { // the guard is leaving, and that is no failure of the command's
+		select {}
+	}
 	return err
 }
 
 // kill ends those that still run, with all that they have started.
 func (c *commands) kill() {
+	c.killed.Store(true)
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	for _, id := range c.started {

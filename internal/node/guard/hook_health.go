@@ -42,11 +42,12 @@ func (h healthHook) beforeScript(p *preparation) {
 
 // check is made again if the job was suspended in the middle of it, since its time has run out meanwhile.
 func (h healthHook) check(env job.Env) event.Visited {
-	for {
+	const mostTries = 3
+	for try := 1; ; try++ {
 		var e event.Visited
 		frozen := isFrozenDuring(func() { e = h.visit(survey.Request{Purpose: survey.Health}, env) })
 		hasPassed := e.Err == nil && !slices.ContainsFunc(e.Survey, func(n survey.Node) bool { return !isHealthy(n) })
-		if hasPassed || !frozen {
+		if hasPassed || !frozen || try == mostTries {
 			return e
 		}
 	}

@@ -20,7 +20,7 @@ import (
 // they take the EXIT trap for themselves. This bash imports functions, so that they can call module.
 const preludeCode = `_xb_file=$2
 _xb_keep() { /usr/bin/env -0 >|"$_xb_file"; }
-exit() { set -- "${1-$?}"; _xb_keep; builtin exit "$1"; }
+[[ -o posix ]] || exit() { set -- "${1-$?}"; _xb_keep; builtin exit "$1"; }
 trap _xb_keep EXIT ERR
 eval "set --; $1"
 exit`

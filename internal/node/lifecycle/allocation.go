@@ -30,6 +30,8 @@ type Allocation struct {
 
 	attempt  *Attempt
 	followUp *followUp
+	// prepared is the word of the hooks before the script, until it is acted on.
+	prepared *event.Prepared
 	hasLeft  bool
 }
 
@@ -61,7 +63,7 @@ func (a *Allocation) handle(e event.Event) {
 	case event.Started:
 		a.start()
 	case event.Prepared:
-		a.prepared(e)
+		a.prepared = &e
 	case event.Signalled:
 		a.signalled(e)
 	case event.Heard:
@@ -83,6 +85,10 @@ func (a *Allocation) advance() {
 	if a.hasLeft {
 		return
 	}
+	if a.prepared != nil && !a.slurm.awaits(forTerm) { // a cancel ends the hooks' steps too
+		a.begin(*a.prepared)
+		a.prepared = nil
+	}
 	a.attempt.advance()
 	switch a.followUp.advance() {
 	case leaves:
@@ -93,7 +99,8 @@ func (a *Allocation) advance() {
 		a.run(true)
 	case waits:
 	}
-	if reasons := a.slurm.begin(); reasons != 0 {
+	reasons := a.slurm.begin()
+	if reasons != 0 {
 		mayRequeue := reasons.has(toDecide) || reasons.has(toKnow) && a.attempt.save.HasBegun()
 		a.do(action.Query{Headway: mayRequeue && a.plan.OnTimeout == settings.Requeue})
 	}
@@ -116,7 +123,7 @@ func (a *Allocation) start() {
 	a.do(action.Prepare{})
 }
 
-func (a *Allocation) prepared(e event.Prepared) {
+func (a *Allocation) begin(e event.Prepared) {
 	switch {
 	case a.attempt.phase != preparing: // the job was ended meanwhile
 	case e.Objection != nil:

@@ -249,6 +249,9 @@ func TestAllocation(t *testing.T) {
 			{Visited{Purpose: survey.Save}, "SetTimer reports 5s"},
 		}},
 		{name: "scancel before the script", flags: "--health-command=true", before: sick[:1], beats: []beat{{sigterm, "Query"}, {cancelled, "Say stop cancel, Exit 143"}}},
+		{name: "which has ended the check", flags: "--health-command=true", before: sick[:1], beats: []beat{
+			{sigterm, "Query"}, {Prepared{TookTime: true}, ""}, {cancelled, "Say stop cancel, Exit 143"},
+		}},
 		{name: "or a signal that would have ended it", flags: "--health-command=true", before: sick[:1], beats: []beat{
 			{Ordered{Cause: record.Manual}, "Refuse"}, {usr1, ""}, {Signalled{Signal: syscall.SIGINT}, "Exit 130"},
 		}},

@@ -43,9 +43,11 @@ func (a *Attempt) statusFor(cause record.Cause) job.Status {
 // isInterrupted reports whether a signal from outside, and not the cause, may be what has ended the script.
 func (a *Attempt) isInterrupted(cause record.Cause) bool {
 	switch {
+	case a.slurm.inGrace(): // its TERM was Slurm's
+		return false
 	case a.isUnstarted() || cause == record.Launch || cause == record.Requested && a.review == foundUnfinished:
 		return a.interruptedBy != 0
-	case cause == record.Memory: // a retry waits for the script's end
+	case cause == record.Memory && a.kills.wasOutlived:
 		return a.status.Number() != wire.ExitOOM && a.interruptedBy.Has(signalOf(a.status))
 	}
 	return false

@@ -39,6 +39,8 @@ type kills struct {
 	fatal bool
 	// owed means that it has ended for a kill, or without answering one.
 	owed bool
+	// wasOutlived means that it has ended by itself, and that a retry was waiting for that.
+	wasOutlived bool
 	// stepLost is when a step last lost a task.
 	stepLost time.Time
 }
@@ -146,6 +148,7 @@ func (a *Attempt) answerKill() {
 		a.stoppedFor, a.suspects = record.Memory, nil
 		a.endSteps()
 	case a.kills.owed || is(a.kills.state, measuring, retrying):
+		a.kills.wasOutlived = a.stoppedFor == ""
 		a.stopForKill(news.OutOfMemory{})
 	}
 }
