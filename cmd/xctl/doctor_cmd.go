@@ -68,7 +68,8 @@ func examinePolicy(env job.Env, partitions []slurm.Fields) doctor.Finding {
 	}
 	p, err := cli.LoadPolicy(env)
 	unknown := p.CheckPartitions(names)
-	if err = errors.Join(err, p.Check()); err != nil || unknown == nil {
+	err = errors.Join(err, p.Check())
+	if err != nil || unknown == nil {
 		return finding("policy", "every file is valid", err)
 	}
 	f := finding("policy", "", unknown)

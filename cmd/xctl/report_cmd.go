@@ -29,7 +29,8 @@ func (c reportCmd) Run(env job.Env) error {
 	}
 	if len(c.Paths) == 0 {
 		own := install.State.Dir(env.Get)
-		if _, err := os.Stat(own); !errors.Is(err, fs.ErrNotExist) { // healthy jobs make none
+		_, err := os.Stat(own)
+		if !errors.Is(err, fs.ErrNotExist) { // healthy jobs make none
 			c.Paths = []string{own}
 		}
 	}
@@ -54,7 +55,8 @@ func (c reportCmd) Run(env job.Env) error {
 
 // parseSince gives the zero time for "".
 func parseSince(text string) (time.Time, error) {
-	if span, err := settings.ParseDuration(text); err == nil {
+	span, err := settings.ParseDuration(text)
+	if err == nil {
 		return time.Now().Add(-span).Truncate(time.Second), nil
 	}
 	date, err := time.ParseInLocation(time.DateOnly, text, time.Local)

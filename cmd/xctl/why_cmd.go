@@ -28,7 +28,8 @@ func (c whyCmd) Run(env job.Env) error {
 		RecordDir: install.State.Dir(env.Get),
 		DropBox:   c.Reports,
 	}
-	if _, err := os.ReadDir(c.Reports); c.Reports != "" && err != nil {
+	_, err := os.ReadDir(c.Reports)
+	if c.Reports != "" && err != nil {
 		return fmt.Errorf("--reports: %w", err)
 	}
 	// A fault in the policy is for xctl check to report.

@@ -44,7 +44,8 @@ func TestTheLargestPartIsNamedAsTheUserKnowsIt(t *testing.T) {
 }
 
 func TestNothingIsNoPlan(t *testing.T) {
-	if p, err := Unpack(""); err == nil {
+	p, err := Unpack("")
+	if err == nil {
 		t.Errorf("got %+v", p)
 	}
 }

@@ -85,7 +85,8 @@ func TestRecall(t *testing.T) {
 			Past{Attempt: 2, LastCause: Requested, Requeues: 1},
 		},
 	} {
-		if got := Recall(c.events, c.restarts); got != c.want {
+		got := Recall(c.events, c.restarts)
+		if got != c.want {
 			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
 		}
 	}
@@ -99,7 +100,8 @@ func FuzzParse(f *testing.F) {
 		f.Add([]byte(seed), uint8(2))
 	}
 	f.Fuzz(func(t *testing.T, data []byte, restarts uint8) {
-		if past := Recall(Parse(data), int(restarts)); past.Requeues < 0 || past.Requeues > int(restarts) {
+		past := Recall(Parse(data), int(restarts))
+		if past.Requeues < 0 || past.Requeues > int(restarts) {
 			t.Fatalf("%d requeues in %d restarts", past.Requeues, restarts)
 		}
 	})

@@ -28,7 +28,8 @@ type field struct {
 func parseField(text string, env job.Env) field {
 	var f field
 	f.key, f.fallback, _ = strings.Cut(text, ":")
-	if section, key, ok := strings.Cut(f.key, "/"); ok {
+	section, key, ok := strings.Cut(f.key, "/")
+	if ok {
 		f.section, f.key = section, key
 	}
 	if rest, ok := strings.CutPrefix(f.fallback, "$"); ok {

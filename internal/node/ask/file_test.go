@@ -20,7 +20,8 @@ func TestOnlyOurOwnFilesAreRemoved(t *testing.T) {
 	var requests []save.Request
 	for _, name := range []string{"nowhere/ours", "ours", "users", "changed"} {
 		self := &proctree.Process{ID: proctree.ID{PID: os.Getpid()}, Dir: "."}
-		requests = append(requests, save.Request{Process: self, Request: news.Request{Recipe: &settings.Recipe{File: name}}})
+		request := news.Request{Recipe: &settings.Recipe{File: name}}
+		requests = append(requests, save.Request{Process: self, Request: request})
 	}
 	for name, remove := range map[string]func(*stopFiles, []record.Event){
 		"by their maker":      func(f *stopFiles, _ []record.Event) { f.remove() },

@@ -70,7 +70,8 @@ func runBatch(generated string, args []string, env job.Env) job.Status {
 
 func newBatch(generated string, args []string, origin linux.Origin) (b *batch, err error) {
 	defer func() {
-		if fault := recover(); fault != nil {
+		fault := recover()
+		if fault != nil {
 			err = fmt.Errorf("%v", fault)
 		}
 	}()
@@ -171,7 +172,8 @@ func (b *batch) launch(listen bool) {
 	w, env := b.workspace, b.env
 	script := w.enter()
 	b.spawn(w.leave)
-	if path, ok := env.Lookup("PATH"); ok && !w.hasPreamble {
+	path, ok := env.Lookup("PATH")
+	if ok && !w.hasPreamble {
 		env = env.With("PATH=" + b.plan.Install.Shims() + ":" + path)
 	}
 	err := errors.ErrUnsupported

@@ -131,7 +131,8 @@ func (b *batch) finish(line news.Finished) {
 }
 
 func (b *batch) forbidRequeue() {
-	err := slurm.Retry(func() error { return b.client.Update(b.job.Address, job.Update{Field: job.MayRequeue, Value: "0"}) })
+	update := job.Update{Field: job.MayRequeue, Value: "0"}
+	err := slurm.Retry(func() error { return b.client.Update(b.job.Address, update) })
 	b.journal.complain(news.ForbidRequeue, err)
 }
 

@@ -31,7 +31,8 @@ func (l *loop) hasDelivered() bool { return !l.asked.at.IsZero() }
 
 // tellOfStopFile records a file that was made, and logs one that could not be.
 func (l *loop) tellOfStopFile(n news.News) {
-	if _, made := n.(news.StopFileMade); made {
+	_, made := n.(news.StopFileMade)
+	if made {
 		l.journal.offer(n)
 	} else {
 		l.journal.write(n)
@@ -45,7 +46,8 @@ func (l *loop) checkProgress() {
 	if l.sweeper == nil {
 		l.tickSoon(watchInterval)
 	}
-	if progress, changed := l.courier.Progress(); changed {
+	progress, changed := l.courier.Progress()
+	if changed {
 		l.emit(progress)
 	}
 }

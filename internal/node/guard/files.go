@@ -96,7 +96,8 @@ func (s *fileSum) match(path string, parts []string) {
 		s.match(path+"/"+parts[0], parts[1:])
 	default:
 		s.list(path, func(name string) {
-			if matches, _ := filepath.Match(parts[0], name); matches { // the setting has checked it
+			matches, _ := filepath.Match(parts[0], name) // the setting has checked it
+			if matches {
 				s.match(path+"/"+name, parts[1:])
 			}
 		})
@@ -105,7 +106,8 @@ func (s *fileSum) match(path string, parts []string) {
 
 // add opens the file, which makes NFS and Lustre ask their server for its size and time.
 func (s *fileSum) add(path string) {
-	if file, err := linux.OpenRegular(path); err == nil {
+	file, err := linux.OpenRegular(path)
+	if err == nil {
 		file.Close()
 	}
 	info, err := os.Stat(path)

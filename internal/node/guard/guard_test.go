@@ -77,7 +77,8 @@ func TestASignalBeforeTheTaskExistsReachesIt(t *testing.T) {
 func TestAnEarlyOrderIsKeptFromTheTask(t *testing.T) {
 	cmd := exec.Command("/proc/self/exe")
 	cmd.Args = []string{"xguard", "task", "early-save", "/bin/sleep", "0.2"}
-	if out, err := cmd.CombinedOutput(); err != nil {
+	out, err := cmd.CombinedOutput()
+	if err != nil {
 		t.Errorf("%v, %s", err, out)
 	}
 }
@@ -104,7 +105,8 @@ func TestAPanicLeavesTheJobRunning(t *testing.T) {
 		}
 		linux.Send(cmd.Process.Pid, syscall.SIGUSR2)
 		rest, _ := io.ReadAll(log)
-		if err := cmd.Wait(); !failed || cmd.ProcessState.ExitCode() != 7 {
+		err = cmd.Wait()
+		if !failed || cmd.ProcessState.ExitCode() != 7 {
 			t.Errorf("%s: %v, %s", when, err, rest)
 		}
 	}

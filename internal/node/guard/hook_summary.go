@@ -75,7 +75,8 @@ func (h summaryHook) ownEvents() []record.Event {
 		return nil
 	}
 	h.journal.flush()
-	return slices.DeleteFunc(h.journal.read(), func(e record.Event) bool { return e.Attempt != h.journal.stamp.Attempt })
+	attempt := h.journal.stamp.Attempt
+	return slices.DeleteFunc(h.journal.read(), func(e record.Event) bool { return e.Attempt != attempt })
 }
 
 func (h summaryHook) refresh(e *ending) {
@@ -86,7 +87,8 @@ func (h summaryHook) refresh(e *ending) {
 	if h.plan.Summary && e.status.OK() {
 		client = client.Within(summaryTime)
 	}
-	if info, err := client.Status(h.job.Address); err == nil {
+	info, err := client.Status(h.job.Address)
+	if err == nil {
 		e.heard(info)
 	}
 }

@@ -21,7 +21,8 @@ func TestALogThatHangsHoldsUpNothingElse(t *testing.T) {
 		}
 	}
 	close(release)
-	if got := <-printed + <-printed; got != "xbatch: one [2J\nxbatch: two\n" {
+	got := <-printed + <-printed
+	if got != "xbatch: one [2J\nxbatch: two\n" {
 		t.Errorf("got %q", got)
 	}
 	j.flush()

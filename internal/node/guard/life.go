@@ -42,7 +42,8 @@ func (b *batch) visit(r survey.Request, env job.Env) event.Visited {
 	e, v := event.Visited{Purpose: r.Purpose}, visit.From(b.plan, env)
 	v.Running = &b.visits
 	// To watch a job of one node takes no step.
-	if !slices.Equal(v.NodeLists, []string{b.plan.Job.Node}) || r.Purpose != survey.Watch && r.Purpose != survey.Stacks {
+	isAlone := slices.Equal(v.NodeLists, []string{b.plan.Job.Node})
+	if !isAlone || r.Purpose != survey.Watch && r.Purpose != survey.Stacks {
 		e.Survey, e.Err = v.Run(r)
 		return e
 	}

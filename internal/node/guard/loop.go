@@ -99,7 +99,8 @@ func newLoop(p plan.Plan, origin linux.Origin) *loop {
 	l.journal.stamp = record.Event{Attempt: l.job.Restarts + 1, Submission: p.Job.Submission}
 	l.courier.Tell = l.tellOfStopFile
 	l.journal.print = func(line string) { linux.WriteAll(2, []byte(line)) }
-	if counter, err := procfs.OpenCounter(); err == nil {
+	counter, err := procfs.OpenCounter()
+	if err == nil {
 		l.counter, l.kills = counter, counter.Count()
 	}
 	linux.ReserveThreads(linux.SpareThreads)
@@ -213,7 +214,8 @@ func (l *loop) spawn(work func()) { go l.netted(work)() }
 func (l *loop) netted(work func()) func() {
 	return func() {
 		defer func() {
-			if fault := recover(); fault != nil {
+			fault := recover()
+			if fault != nil {
 				l.post(func() { panic(fault) })
 			}
 		}()

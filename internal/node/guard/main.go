@@ -27,7 +27,8 @@ func Invoked() bool { return len(os.Args) > 0 && filepath.Base(os.Args[0]) == "x
 // Main runs the role that args name.
 func Main(args []string) job.Status {
 	env := job.Env(os.Environ())
-	switch role, args := first(args); {
+	role, args := first(args)
+	switch {
 	case role == "probe" && len(args) == 1:
 		linux.ReserveThreads(linux.SpareThreads + 2) // os/signal takes two more
 		answer, err := linux.Probe(args[0])

@@ -18,11 +18,13 @@ func (l *loop) memory() news.Memory {
 	for _, kind := range []struct{ option, variable string }{
 		{"--mem-per-gpu", "SLURM_MEM_PER_GPU"}, {"--mem-per-cpu", "SLURM_MEM_PER_CPU"}, {"--mem", "SLURM_MEM_PER_NODE"},
 	} {
-		if size, err := strconv.Atoi(l.origin.Env.Get(kind.variable)); err == nil && size > 0 {
+		size, err := strconv.Atoi(l.origin.Env.Get(kind.variable))
+		if err == nil && size > 0 {
 			m.Option, m.Request = kind.option, job.Megabytes(size)
 		}
 	}
-	if option, size, own := strings.Cut(l.plan.Step.Memory, "="); own && m.Request.Set(size) == nil {
+	option, size, own := strings.Cut(l.plan.Step.Memory, "=")
+	if own && m.Request.Set(size) == nil {
 		m.Option = "srun " + option
 	}
 	return m

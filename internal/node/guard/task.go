@@ -86,14 +86,16 @@ func (t *task) isBesideBatch() bool {
 // tellOfStopFile lets the batch guard remove the file if this task is killed, even without a record.
 func (t *task) tellOfStopFile(n news.News) {
 	t.loop.tellOfStopFile(n)
-	if made, ok := n.(news.StopFileMade); ok && t.isBesideBatch() {
+	made, ok := n.(news.StopFileMade)
+	if ok && t.isBesideBatch() {
 		_ = ipc.Send(t.plan.Job.Socket, wire.Message{StopFile: &made.File}) // the job may have ended
 	}
 }
 
 // taskEnv takes back what we changed for srun.
 func taskEnv(env job.Env, step plan.Step) job.Env {
-	if library, given := env.Lookup(plan.PreloadVariable); given {
+	library, given := env.Lookup(plan.PreloadVariable)
+	if given {
 		env = env.Without(plan.PreloadVariable).With("LD_PRELOAD=" + library)
 	}
 	if step.OurExitCode {
@@ -212,7 +214,8 @@ func (t *task) query(topic string, since time.Time) event.Answered {
 	step := t.env.Get("SLURM_STEP_ID")
 	request := func() sharedAnswer {
 		answer := sharedAnswer{Step: step, Asked: time.Now()}
-		if info, err := t.client.Status(t.job.Address); err == nil {
+		info, err := t.client.Status(t.job.Address)
+		if err == nil {
 			answer.Info = &info
 		}
 		return answer

@@ -121,7 +121,8 @@ func (l *loop) checkOOM() {
 	e := event.OOMKilled{Count: count - l.kills}
 	l.kills = count
 	trees := l.trees()
-	if p := proctree.Supervisor(trees, l.plan.Settings); p != nil {
+	p := proctree.Supervisor(trees, l.plan.Settings)
+	if p != nil {
 		e.Supervisor = p.Name
 	}
 	e.Gated = slices.ContainsFunc(proctree.All(trees...), func(p *proctree.Process) bool { return p.Gated })

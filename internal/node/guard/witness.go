@@ -56,7 +56,8 @@ func startWitness() witness {
 		return witness{pipe: pipe[1]}
 	}
 	end := uintptr(pipe[0])
-	pid, _ := syscall.ForkExec("/bin/cat", []string{"cat"}, &syscall.ProcAttr{Dir: "/", Files: []uintptr{end, end, end}})
+	attributes := &syscall.ProcAttr{Dir: "/", Files: []uintptr{end, end, end}}
+	pid, _ := syscall.ForkExec("/bin/cat", []string{"cat"}, attributes)
 	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &before, nil) // it has just worked
 	return witness{pid, pipe[1]}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -58,7 +59,8 @@ func newWorkspace(generated string, script []byte, preamble []string, origin lin
 		if err == nil {
 			w := &workspace{dir: dir, interpreter: interpreter, text: script, spool: generated}
 			w.hasPreamble, w.hasSiteCode = len(preamble) > 0, len(preamble) > 0 && origin.SiteCode != ""
-			if err = w.fill(script, preamble, origin.SiteCode); err == nil {
+			err = w.fill(script, preamble, origin.SiteCode)
+			if err == nil {
 				return w, nil
 			}
 			w.remove()
@@ -73,28 +75,37 @@ func (w *workspace) fill(script []byte, preamble []string, siteCode string) (err
 	if err := os.Chmod(w.dir, 0o700); err != nil { // the job's umask may be anything
 		return err
 	}
-	if w.handle, err = os.Open(w.dir); err != nil {
+	w.handle, err = os.Open(w.dir)
+	if err != nil {
 		return err
 	}
 	_ = syscall.Flock(int(w.handle.Fd()), syscall.LOCK_SH|syscall.LOCK_NB) // the job runs without it too
 	if !w.hasPreamble {
 		return os.WriteFile(w.script(), script, 0o700)
 	}
-	if w.begun, err = makePipe(w.dir + "/begun"); err != nil {
+	w.begun, err = makePipe(w.dir + "/begun")
+	if err != nil {
 		return err
 	}
-	if w.proceed, err = makePipe(w.dir + "/proceed"); err != nil {
+	w.proceed, err = makePipe(w.dir + "/proceed")
+	if err != nil {
 		return err
 	}
 	// The shell goes on reading the file that it has opened.
-	site, wait := w.dir+"/site", "echo >>"+shell.Quote(w.begun.Name())+"; read _xb <"+shell.Quote(w.proceed.Name())+"; unset _xb"
+	wait := "echo >>" + shell.Quote(w.begun.Name()) + "; read _xb <" + shell.Quote(w.proceed.Name()) + "; unset _xb"
 	commands := append([]string{wait}, preamble...)
 	if siteCode != "" {
-		commands, err = append(commands, ". "+shell.Quote(site)), os.WriteFile(site, []byte(siteCode), 0o600)
+		site := w.dir + "/site"
+		commands = append(commands, ". "+shell.Quote(site))
+		err = os.WriteFile(site, []byte(siteCode), 0o600)
 	}
 	first := "{ " + strings.Join(commands, "; ") + "; } 2>/dev/null || :\n"
 	_, rest, _ := bytes.Cut(script, []byte("\n"))
-	return errors.Join(err, os.WriteFile(w.original(), script, 0o700), os.WriteFile(w.script(), append([]byte(first), rest...), 0o700))
+	return errors.Join(
+		err,
+		os.WriteFile(w.original(), script, 0o700),
+		os.WriteFile(w.script(), append([]byte(first), rest...), 0o700),
+	)
 }
 
 // makePipe opens both ends, so that the shell never waits for the other.
@@ -179,7 +190,7 @@ func takesPreamble(name string, options []string) bool {
 	for i, option := range options {
 		switch {
 		case i > 0 && strings.HasSuffix(options[i-1], "o") && option == "pipefail":
-		case option == "--" || option == "--login" || option == "--posix" || option == "--norc" || option == "--noprofile":
+		case slices.Contains([]string{"--", "--login", "--posix", "--norc", "--noprofile"}, option):
 		case !strings.HasPrefix(option, "-") || strings.Trim(option[1:], "elouxfpBEhCT") != "":
 			return false
 		}

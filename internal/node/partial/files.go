@@ -28,7 +28,8 @@ func identify(path string) (record.CutFile, os.FileInfo, bool) {
 func (l Lists) News() (lines []news.News) {
 	var cut news.CutShort
 	for _, path := range l.cut {
-		if file, _, exists := identify(path); exists {
+		file, _, exists := identify(path)
+		if exists {
 			cut.Files = append(cut.Files, file)
 		}
 	}

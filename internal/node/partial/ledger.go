@@ -81,7 +81,9 @@ func (l *ledger) note(now time.Time, s sight) {
 
 // dropReaders forgets those that have read an earlier file or named pipe of that name.
 func (l *ledger) dropReaders(path string, isAlive func(proctree.ID) bool) {
-	maps.DeleteFunc(l.commands, func(_ int, c *command) bool { return slices.Contains(c.inputs, path) && !isAlive(c.ID) })
+	maps.DeleteFunc(l.commands, func(_ int, c *command) bool {
+		return slices.Contains(c.inputs, path) && !isAlive(c.ID)
+	})
 }
 
 // forgive takes a file off the lists, since it is being made again.
@@ -135,7 +137,8 @@ func (l *ledger) pipelineAfter(c *command) []*command {
 
 func (l *ledger) name(paths []string, since time.Time) {
 	for _, path := range paths {
-		if _, known := l.named[path]; !known && len(l.named) < maxFiles {
+		_, known := l.named[path]
+		if !known && len(l.named) < maxFiles {
 			l.named[path] = since
 		}
 	}

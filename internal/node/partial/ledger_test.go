@@ -16,7 +16,13 @@ var epoch = time.Unix(1_000_000, 0)
 
 // opens is a process that has one file open, which may be none.
 func opens(pid, parent int, stdin, stdout string) sight {
-	s := sight{ID: proctree.ID{PID: pid}, parent: parent, inputs: strings.Fields(stdin), stdout: stdout, isOpen: func(path string) bool { return path == stdout }}
+	s := sight{
+		ID:     proctree.ID{PID: pid},
+		parent: parent,
+		inputs: strings.Fields(stdin),
+		stdout: stdout,
+		isOpen: func(path string) bool { return path == stdout },
+	}
 	if filepath.IsAbs(stdout) {
 		s.opened = stdout
 	}
@@ -29,14 +35,29 @@ func TestWhichFilesAreCut(t *testing.T) {
 		before, after []sight
 		want          []string
 	}{
-		"its own":                      {[]sight{opens(2, 1, "", "/out"), opens(3, 1, "", "/other")}, nil, []string{"/out"}},
-		"the end of its pipeline":      {[]sight{victim, opens(3, 1, "pipe:1", "pipe:2"), opens(4, 1, "pipe:2", "/out")}, nil, []string{"/out"}},
-		"not another pipeline":         {[]sight{victim, opens(3, 1, "pipe:2", "/other")}, nil, nil},
-		"not one that it has finished": {[]sight{opens(2, 1, "", "/first"), opens(2, 1, "", "log")}, nil, nil},
-		"not the commands of a loop":   {[]sight{victim, opens(4, 3, "pipe:1", "/item")}, nil, nil},
-		"nor its item in dash":         {[]sight{victim, opens(3, 1, "pipe:1", "/item")}, []sight{opens(3, 1, "pipe:1", "log")}, nil},
-		"not one that is made again":   {[]sight{opens(2, 1, "", "/out")}, []sight{opens(3, 1, "", "/out")}, nil},
-		"even after a pipeline":        {[]sight{victim, opens(3, 1, "pipe:1", "/out")}, []sight{opens(4, 1, "", "/out")}, nil},
+		"its own": {
+			before: []sight{opens(2, 1, "", "/out"), opens(3, 1, "", "/other")},
+			want:   []string{"/out"},
+		},
+		"the end of its pipeline": {
+			before: []sight{victim, opens(3, 1, "pipe:1", "pipe:2"), opens(4, 1, "pipe:2", "/out")},
+			want:   []string{"/out"},
+		},
+		"not another pipeline":         {before: []sight{victim, opens(3, 1, "pipe:2", "/other")}},
+		"not one that it has finished": {before: []sight{opens(2, 1, "", "/first"), opens(2, 1, "", "log")}},
+		"not the commands of a loop":   {before: []sight{victim, opens(4, 3, "pipe:1", "/item")}},
+		"nor its item in dash": {
+			before: []sight{victim, opens(3, 1, "pipe:1", "/item")},
+			after:  []sight{opens(3, 1, "pipe:1", "log")},
+		},
+		"not one that is made again": {
+			before: []sight{opens(2, 1, "", "/out")},
+			after:  []sight{opens(3, 1, "", "/out")},
+		},
+		"even after a pipeline": {
+			before: []sight{victim, opens(3, 1, "pipe:1", "/out")},
+			after:  []sight{opens(4, 1, "", "/out")},
+		},
 	} {
 		l := newLedger()
 		for _, s := range c.before {
@@ -46,7 +67,8 @@ func TestWhichFilesAreCut(t *testing.T) {
 		for _, s := range c.after {
 			l.note(epoch, s)
 		}
-		if got := l.cutFiles(); !slices.Equal(got, c.want) {
+		got := l.cutFiles()
+		if !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %v", name, got)
 		}
 	}
@@ -78,7 +100,8 @@ func TestOnlyTheSameFileOfTheLastAttemptIsMoved(t *testing.T) {
 	}
 	for attempt, want := range [][]string{1: {"cut", "replaced"}, 2: {"cut.partial", "replaced"}} {
 		MoveAside(events, attempt)
-		if got, _ := filepath.Glob("*"); attempt > 0 && !slices.Equal(got, want) {
+		got, _ := filepath.Glob("*")
+		if attempt > 0 && !slices.Equal(got, want) {
 			t.Errorf("after attempt %d: got %v", attempt, got)
 		}
 	}

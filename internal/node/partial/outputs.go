@@ -38,9 +38,13 @@ func New() *Outputs { return &Outputs{ledger: newLedger()} }
 func look(pid int, arguments []string) sight {
 	state := procfs.StateOf(pid)
 	return sight{
-		ID: state.ID, parent: state.Parent, inputs: inputsOf(state, arguments), stdout: procfs.DescriptorOf(pid, 1).Target,
+		ID:     state.ID,
+		parent: state.Parent,
+		inputs: inputsOf(state, arguments),
+		stdout: procfs.DescriptorOf(pid, 1).Target,
 		isOpen: func(path string) bool {
-			return slices.ContainsFunc(procfs.Descriptors(pid), func(d procfs.Descriptor) bool { return d.Target == path })
+			isPath := func(d procfs.Descriptor) bool { return d.Target == path }
+			return slices.ContainsFunc(procfs.Descriptors(pid), isPath)
 		},
 	}
 }
@@ -51,10 +55,13 @@ func inputsOf(p procfs.State, arguments []string) (inputs []string) {
 		inputs = append(inputs, stdin.Target)
 	}
 	for _, argument := range arguments { // as with <(prog)
-		if fd, err := strconv.Atoi(strings.TrimPrefix(argument, "/dev/fd/")); err == nil && strings.HasPrefix(argument, "/") {
-			if d := procfs.DescriptorOf(p.PID, fd); proctree.IsPipe(d.Target) && !d.Writes() {
-				inputs = append(inputs, d.Target)
-			}
+		fd, err := strconv.Atoi(strings.TrimPrefix(argument, "/dev/fd/"))
+		if err != nil || !strings.HasPrefix(argument, "/") {
+			continue
+		}
+		d := procfs.DescriptorOf(p.PID, fd)
+		if proctree.IsPipe(d.Target) && !d.Writes() {
+			inputs = append(inputs, d.Target)
 		}
 	}
 	return inputs
@@ -65,7 +72,8 @@ func isAlive(id proctree.ID) bool { return !procfs.Lookup(id).Ended }
 func (o *Outputs) see(s sight) {
 	now := time.Now()
 	o.prune(now, isAlive)
-	if c := o.commands[s.PID]; filepath.IsAbs(s.stdout) && (c == nil || c.stdout != s.stdout) {
+	c := o.commands[s.PID]
+	if filepath.IsAbs(s.stdout) && (c == nil || c.stdout != s.stdout) {
 		o.dropReaders(s.stdout, isAlive)
 	}
 	o.note(now, s)
@@ -78,7 +86,8 @@ func (o *Outputs) Starts(pid int, arguments []string) {
 	}
 	s, dir := look(pid, arguments), procfs.Dir(pid)
 	for _, argument := range arguments {
-		if _, value, isOption := strings.Cut(argument, "="); isOption {
+		_, value, isOption := strings.Cut(argument, "=")
+		if isOption {
 			argument = value
 		}
 		if !filepath.IsAbs(argument) {
@@ -95,7 +104,8 @@ func (o *Outputs) Redirected(pid int, opened bool) {
 		return
 	}
 	s := look(pid, nil)
-	if output := procfs.DescriptorOf(pid, 1); opened && output.Overwrites() && !output.IsLog() {
+	output := procfs.DescriptorOf(pid, 1)
+	if opened && output.Overwrites() && !output.IsLog() {
 		s.opened = output.Target
 	}
 	o.see(s)
@@ -114,7 +124,8 @@ func (o *Outputs) Adopt(trees []*proctree.Process) {
 }
 
 func (o *Outputs) child(pid, parent int) *command {
-	if c := o.commands[pid]; c != nil && c.parent == parent {
+	c := o.commands[pid]
+	if c != nil && c.parent == parent {
 		return c
 	}
 	return nil
@@ -138,7 +149,8 @@ func (o *Outputs) Failed(child, parent, status int, parentOpens bool) {
 	}
 	o.failure.parent, o.failure.status = parent, status
 	o.failure.commands = append(o.failure.commands, o.child(child, parent))
-	if shell := o.commands[parent]; shell != nil && parentOpens {
+	shell := o.commands[parent]
+	if shell != nil && parentOpens {
 		o.failure.commands = append(o.failure.commands, &command{files: slices.Clone(shell.files)})
 	}
 }
@@ -163,7 +175,8 @@ func (o *Outputs) Cut(pid int) {
 
 // refresh keeps what was known of a process that has ended meanwhile.
 func (o *Outputs) refresh(pid int) *command {
-	if s := look(pid, procfs.Argv(pid)); s.stdout != "" {
+	s := look(pid, procfs.Argv(pid))
+	if s.stdout != "" {
 		o.see(s)
 	}
 	return o.commands[pid]

@@ -45,7 +45,8 @@ func addStatus(node *survey.Node, j procfs.Job, s settings.Settings, env job.Env
 		used = procfs.PrivateMemory(j.Tops())
 	}
 	node.Usage = &survey.Usage{Cores: math.Round(10*cores) / 10, MemoryMB: used, LimitMB: limit, GPUs: <-gpus}
-	if path, written, ok := procfs.Output(j.Script); ok {
+	path, written, ok := procfs.Output(j.Script)
+	if ok {
 		node.Log = &survey.Log{Path: path, Written: written}
 	}
 }

@@ -289,7 +289,8 @@ func ailment(node survey.Node) string {
 }
 
 func (n NoVerdict) Event() record.Event {
-	return note("health-command has not run on " + survey.List(n.Nodes) + ", where it would not see all of the job's GPUs")
+	nodes := survey.List(n.Nodes)
+	return note("health-command has not run on " + nodes + ", where it would not see all of the job's GPUs")
 }
 
 func (n NotDone) Event() record.Event {

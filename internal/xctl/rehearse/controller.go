@@ -84,7 +84,8 @@ func (c *controller) answer(command string, args []string) (reply string) {
 		case command == "scancel":
 			j.cancel(args)
 		case command == "srun" && len(args) == 1:
-			if pid, err := strconv.Atoi(args[0]); err == nil {
+			pid, err := strconv.Atoi(args[0])
+			if err == nil {
 				j.tasks = append(j.tasks, procfs.StateOf(pid).ID)
 			}
 		}

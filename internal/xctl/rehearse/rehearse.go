@@ -53,15 +53,18 @@ type Rehearsal struct {
 // Run reports whether the script saved and was restarted as it should.
 func (r Rehearsal) Run() (bool, error) {
 	var err error
-	if r.dir, err = os.MkdirTemp("", "xbatch-rehearsal."); err != nil {
+	r.dir, err = os.MkdirTemp("", "xbatch-rehearsal.")
+	if err != nil {
 		return false, err
 	}
 	defer os.RemoveAll(r.dir)
 	r.Plan.Install.RecordDir, r.Plan.Install.SlurmDir, r.Plan.Install.Srun = r.dir, r.dir, ""
-	if r.controller, err = newController(); err != nil {
+	r.controller, err = newController()
+	if err != nil {
 		return false, err
 	}
-	if r.Env, err = standIns(r.dir, r.controller.socket, r.Env); err != nil {
+	r.Env, err = standIns(r.dir, r.controller.socket, r.Env)
+	if err != nil {
 		return false, err
 	}
 	if err := os.WriteFile(r.script(), rewrite.Script(r.Request, r.Plan, nil), 0o600); err != nil {
@@ -80,11 +83,13 @@ func (r Rehearsal) Run() (bool, error) {
 		}
 		last = result.output
 		text, ok := result.verdict(number, r.warning())
-		if r.say(text); !ok || !result.requeued {
+		r.say(text)
+		if !ok || !result.requeued {
 			return ok, nil
 		}
 		if number == r.Attempts {
-			r.say("the script has not finished, so it is not proven to resume: check that its output goes on where it left off, or raise --attempts")
+			r.say("the script has not finished, so it is not proven to resume: " +
+				"check that its output goes on where it left off, or raise --attempts")
 			return true, nil
 		}
 	}
@@ -98,7 +103,8 @@ func (r Rehearsal) warning() time.Duration {
 }
 
 func (r Rehearsal) attempt(number int) (result, error) {
-	r.say(fmt.Sprintf("attempt %d starts, and is warned of its time limit after %s", number, settings.FormatDuration(r.After)))
+	after := settings.FormatDuration(r.After)
+	r.say(fmt.Sprintf("attempt %d starts, and is warned of its time limit after %s", number, after))
 	// Slurm's times are whole seconds, and attempts can be compared only if they are equally long.
 	warnAt := time.Now().Add(r.After + time.Second).Truncate(time.Second)
 	time.Sleep(time.Until(warnAt) - r.After)
@@ -143,7 +149,9 @@ func (r Rehearsal) attempt(number int) (result, error) {
 
 // direct does what Slurm would, until the script has ended.
 func (r Rehearsal) direct(number int, warnAt, end time.Time, exited <-chan struct{}) (res result, err error) {
-	warning, limit, look := time.After(time.Until(warnAt)), time.After(time.Until(end)), time.Tick(100*time.Millisecond)
+	warning := time.After(time.Until(warnAt))
+	limit := time.After(time.Until(end))
+	poll := time.Tick(100 * time.Millisecond)
 	for {
 		select {
 		case <-warning:
@@ -152,9 +160,10 @@ func (r Rehearsal) direct(number int, warnAt, end time.Time, exited <-chan struc
 		case <-limit:
 			res.timedOut = true
 			r.controller.stop()
-		case <-look:
+		case <-poll:
 			// Nobody wants to sit out the rest of the limit.
-			if res.unsaved = r.recorded(number, record.Unsaved); res.unsaved {
+			res.unsaved = r.recorded(number, record.Unsaved)
+			if res.unsaved {
 				r.controller.stop()
 			}
 		case <-r.interrupts:
@@ -162,7 +171,8 @@ func (r Rehearsal) direct(number int, warnAt, end time.Time, exited <-chan struc
 			r.controller.stop()
 		case <-exited:
 			res.ended = time.Now()
-			if at := r.controller.requeuedAt(); !at.IsZero() {
+			at := r.controller.requeuedAt()
+			if !at.IsZero() {
 				res.ended, res.requeued = at, true
 			}
 			res.unsaved = r.recorded(number, record.Unsaved)
@@ -173,7 +183,8 @@ func (r Rehearsal) direct(number int, warnAt, end time.Time, exited <-chan struc
 
 func (r Rehearsal) warn() {
 	_, toScript := options.WarningSignal(r.Request.Given.Value("signal"))
-	switch own := r.Plan.Job.OwnSignal; {
+	own := r.Plan.Job.OwnSignal
+	switch {
 	case r.Plan.Job.OurWarning:
 		r.controller.signal(wire.Warning, true)
 	case own != 0:
@@ -195,9 +206,13 @@ func standIns(dir, socket string, env job.Env) (job.Env, error) {
 	}
 	cwd, _ := os.Getwd() // only for the script's information
 	return env.WithoutPrefix("SLURM", "XBATCH_").With(
-		"PATH="+dir+":"+env.Get("PATH"), "XBATCH_SRUN="+dir+"/srun", "XBATCH_SCONTROL="+dir+"/scontrol", "XBATCH_SQUEUE="+dir+"/squeue",
-		socketVariable+"="+socket, "SLURM_CONF="+os.DevNull, "SLURM_JOB_ID="+jobID, "SLURM_JOBID="+jobID, "SLURM_CLUSTER_NAME="+cluster,
-		"SLURM_SUBMIT_DIR="+cwd, "SLURMD_NODENAME=localhost", "SLURM_JOB_NODELIST=localhost", "SLURM_JOB_NUM_NODES=1",
+		"PATH="+dir+":"+env.Get("PATH"),
+		"XBATCH_SRUN="+dir+"/srun", "XBATCH_SCONTROL="+dir+"/scontrol", "XBATCH_SQUEUE="+dir+"/squeue",
+		socketVariable+"="+socket,
+		"SLURM_CONF="+os.DevNull,
+		"SLURM_JOB_ID="+jobID, "SLURM_JOBID="+jobID, "SLURM_CLUSTER_NAME="+cluster,
+		"SLURM_SUBMIT_DIR="+cwd,
+		"SLURMD_NODENAME=localhost", "SLURM_JOB_NODELIST=localhost", "SLURM_JOB_NUM_NODES=1",
 		"SLURM_NTASKS=1", "SLURM_PROCID=0", "SLURM_LOCALID=0", "SLURM_NODEID=0",
 	), err
 }

@@ -34,7 +34,8 @@ type transcript struct {
 }
 
 func (t *transcript) Write(p []byte) (int, error) {
-	if now := time.Now(); now.Before(t.half) {
+	now := time.Now()
+	if now.Before(t.half) {
 		t.Early = append(t.Early, p...)
 	} else if now.Before(t.end) {
 		t.Late = append(t.Late, p...)
@@ -64,19 +65,24 @@ func (r result) verdict(attempt int, warning time.Duration) (string, bool) {
 	saved := r.requeued || r.status.Code == wire.ExitSaved
 	switch {
 	case r.unsaved:
-		return "nobody was signalled: give the program a handler for the checkpoint signal, name it in checkpoint-process, or use checkpoint-command", false
+		return "nobody was signalled: give the program a handler for the checkpoint signal, " +
+			"name it in checkpoint-process, or use checkpoint-command", false
 	case r.stuck != "":
 		return "the script does not resume: " + r.stuck, false
 	case r.warned.IsZero() && r.requeued:
 		return "the script asked for a requeue before the warning", true
 	case r.warned.IsZero() && !r.status.OK() && !saved:
-		return fmt.Sprintf("the script failed with %s before the warning: its output above may say why", r.status), false
+		return "the script failed with " + r.status.String() + " before the warning: " +
+			"its output above may say why", false
 	case r.warned.IsZero() && attempt == 1:
-		return fmt.Sprintf("the script ended with %s before the warning, so nothing was tried: remove the state that an earlier run has saved, give it more work, or use a shorter --after", r.status), false
+		return "the script ended with " + r.status.String() + " before the warning, so nothing was tried: " +
+			"remove the state that an earlier run has saved, give it more work, or use a shorter --after", false
 	case !r.warned.IsZero() && (r.timedOut || took >= warning-lifecycle.Margin(warning)-time.Second/2):
-		return signalled + "the programs were still running at the end of the " + allowed + " allowed: make them exit once they have saved, or raise warn-before", false
+		return signalled + "the programs were still running at the end of the " + allowed + " allowed: " +
+			"make them exit once they have saved, or raise warn-before", false
 	case !saved:
 		return fmt.Sprintf("the script finished with %s", r.status), r.status.OK()
 	}
-	return fmt.Sprintf("%sthe save took %s of the %s allowed", signalled, took.Round(10*time.Millisecond), allowed), true
+	took = took.Round(10 * time.Millisecond)
+	return fmt.Sprintf("%sthe save took %s of the %s allowed", signalled, took, allowed), true
 }

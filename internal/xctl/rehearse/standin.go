@@ -32,7 +32,8 @@ func StandIn() job.Status {
 		status job.Status
 		err    error
 	)
-	switch name, args := filepath.Base(os.Args[0]), os.Args[1:]; name {
+	name, args := filepath.Base(os.Args[0]), os.Args[1:]
+	switch name {
 	case "srun":
 		status, err = runTask(args)
 	case "sbatch":
@@ -61,8 +62,11 @@ func runTask(args []string) (job.Status, error) {
 	}
 	signals, argv := make(chan os.Signal, 4), line.Operands()
 	signal.Notify(signals, syscall.SIGUSR1, syscall.SIGUSR2)
-	pid, err := syscall.ForkExec(linux.Search(argv[0], ".", filepath.SplitList(os.Getenv("PATH"))...), argv, &syscall.ProcAttr{
-		Env: job.Env(os.Environ()).With("SLURM_STEP_ID=" + strconv.Itoa(os.Getpid())), Files: []uintptr{0, 1, 2}, Sys: &syscall.SysProcAttr{Setpgid: true},
+	path := linux.Search(argv[0], ".", filepath.SplitList(os.Getenv("PATH"))...)
+	pid, err := syscall.ForkExec(path, argv, &syscall.ProcAttr{
+		Env:   job.Env(os.Environ()).With("SLURM_STEP_ID=" + strconv.Itoa(os.Getpid())),
+		Files: []uintptr{0, 1, 2},
+		Sys:   &syscall.SysProcAttr{Setpgid: true},
 	})
 	if err != nil {
 		return job.Status{}, fmt.Errorf("cannot run %s: %w", argv[0], err)

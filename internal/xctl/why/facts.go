@@ -44,23 +44,36 @@ var failedDependency = regexp.MustCompile(`:(\d+(?:_\d+)?)[^,?:]*\(failed\)`)
 
 func fromController(fields slurm.Fields) Facts {
 	f := Facts{
-		Job: fields.Address(), Name: fields["JobName"], State: fields["JobState"], Reason: fields["Reason"],
-		Restarts: fields.Int("Restarts"), Start: fields.Time("StartTime"), End: fields.Time("EndTime"), Limit: fields["TimeLimit"],
-		Preempted: !fields.Time("PreemptTime").IsZero(), Nodes: fields.Text("NodeList"), Log: fields["StdOut"],
+		Job:       fields.Address(),
+		Name:      fields["JobName"],
+		State:     fields["JobState"],
+		Reason:    fields["Reason"],
+		Restarts:  fields.Int("Restarts"),
+		Start:     fields.Time("StartTime"),
+		End:       fields.Time("EndTime"),
+		Limit:     fields["TimeLimit"],
+		Preempted: !fields.Time("PreemptTime").IsZero(),
+		Nodes:     fields.Text("NodeList"),
+		Log:       fields["StdOut"],
 	}
 	f.User, _, _ = strings.Cut(fields["UserId"], "(")
-	if found := failedDependency.FindStringSubmatch(fields["Dependency"]); found != nil {
+	found := failedDependency.FindStringSubmatch(fields["Dependency"])
+	if found != nil {
 		f.Awaited = found[1]
 	}
 	f.readExit(fields["ExitCode"])
-	if f.readMemory("--mem", fields["MinMemoryNode"]); f.Memory == 0 {
+	f.readMemory("--mem", fields["MinMemoryNode"])
+	if f.Memory == 0 {
 		f.readMemory("--mem-per-cpu", fields["MinMemoryCPU"])
 	}
 	return f
 }
 
 // accountingFields are what sacct is asked for. The name is last, since it may hold the separator.
-var accountingFields = []string{"JobID", "State", "ExitCode", "Start", "End", "ReqMem", "Timelimit", "NodeList", "User", "TotalCPU", "AllocCPUS", "NNodes", "NTasks", "MaxRSS", "JobName"}
+var accountingFields = []string{
+	"JobID", "State", "ExitCode", "Start", "End", "ReqMem", "Timelimit", "NodeList", "User",
+	"TotalCPU", "AllocCPUS", "NNodes", "NTasks", "MaxRSS", "JobName",
+}
 
 // fromAccounting reads sacct's rows, in which each job is followed by its steps.
 func fromAccounting(rows string) []Facts {
@@ -84,14 +97,20 @@ func fromAccounting(rows string) []Facts {
 
 func fromAccountedJob(row slurm.Fields) Facts {
 	f := Facts{
-		Job: strings.NewReplacer("[", "", "]", "", "+0", "").Replace(row["JobID"]), Name: row["JobName"], User: row["User"],
-		Start: row.Time("Start"), End: row.Time("End"), Limit: row["Timelimit"], Nodes: strings.TrimPrefix(row["NodeList"], "None assigned"),
+		Job:   strings.NewReplacer("[", "", "]", "", "+0", "").Replace(row["JobID"]),
+		Name:  row["JobName"],
+		User:  row["User"],
+		Start: row.Time("Start"),
+		End:   row.Time("End"),
+		Limit: row["Timelimit"],
+		Nodes: strings.TrimPrefix(row["NodeList"], "None assigned"),
 	}
 	f.State, _, _ = strings.Cut(row["State"], " ") // "CANCELLED by 1000"
 	f.readExit(row["ExitCode"])
 	f.readMemory("", row["ReqMem"])
 	f.Used = usage.Usage{CPUs: row.Int("AllocCPUS"), CPUSeconds: cpuSeconds(row["TotalCPU"])}
-	if nodes := row.Int("NNodes"); nodes > 0 {
+	nodes := row.Int("NNodes")
+	if nodes > 0 {
 		f.Used.LimitMB = int(f.Memory) / nodes
 	}
 	return f
@@ -101,8 +120,9 @@ func (f *Facts) addStep(row slurm.Fields) {
 	f.RanOut = f.RanOut || row["State"] == "OUT_OF_MEMORY"
 	var peak job.Megabytes
 	_ = peak.Set(row["MaxRSS"]) // what was not measured is 0
+	isOverhead := strings.HasSuffix(row["JobID"], ".extern") || strings.HasPrefix(row["JobName"], "xbatch-")
 	switch {
-	case f.scriptPeak < 0 || strings.HasSuffix(row["JobID"], ".extern") || strings.HasPrefix(row["JobName"], "xbatch-"):
+	case f.scriptPeak < 0 || isOverhead:
 	case peak == 0 || row.Int("NTasks") > row.Int("NNodes"): // MaxRSS is one task's, and not its node's
 		f.Used.PeakMB, f.scriptPeak = 0, -1
 	case strings.HasSuffix(row["JobID"], ".batch"):

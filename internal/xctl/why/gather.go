@@ -33,14 +33,16 @@ func (s Sources) gather(id string, depth int) ([]Report, error) {
 	events := map[string][]record.Event{}
 	for _, file := range ofOneCluster(store.Find(s.RecordDir, id), s.Client) {
 		// The id of another user's job may be that of an old one of ours.
-		if user := facts[file.Job()].User; user == "" || s.User == "" || user == s.User {
+		user := facts[file.Job()].User
+		if user == "" || s.User == "" || user == s.User {
 			events[file.Job()] = file.Read()
 		}
 	}
 	s.addDropped(events, facts, id)
 	names := slices.Concat(slices.Collect(maps.Keys(facts)), slices.Collect(maps.Keys(events)))
 	slices.SortFunc(names, func(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) })
-	if names = slices.Compact(names); len(names) == 0 {
+	names = slices.Compact(names)
+	if len(names) == 0 {
 		slurmSays := "Slurm does not know it"
 		if errors.Is(askErr, job.ErrAway) {
 			slurmSays = askErr.Error()
@@ -50,7 +52,8 @@ func (s Sources) gather(id string, depth int) ([]Report, error) {
 	reports, ends := make([]Report, len(names)), map[string]string{}
 	for i, name := range names {
 		f := facts[name]
-		if _, known := ends[f.Awaited]; !known && f.Awaited != "" && depth > 0 {
+		_, known := ends[f.Awaited]
+		if !known && f.Awaited != "" && depth > 0 {
 			ends[f.Awaited] = s.endOf(f.Awaited, depth-1)
 		}
 		f.AwaitedEnd = ends[f.Awaited]
@@ -71,7 +74,8 @@ func (s Sources) askSlurm(id string) (map[string]Facts, string, error) {
 	// The other ways of measuring count the page cache.
 	measuresRSS := sync.OnceValue(func() bool {
 		config, _ := s.Client.Config() // what is not known is not trusted
-		return config["JobAcctGatherType"] == "jobacct_gather/linux" || config.Has("JobAcctGatherParams", "no_file_cache")
+		return config["JobAcctGatherType"] == "jobacct_gather/linux" ||
+			config.Has("JobAcctGatherParams", "no_file_cache")
 	})
 	for _, f := range fromAccounting(rows) {
 		if f.Used.PeakMB > 0 && !measuresRSS() {
@@ -87,7 +91,8 @@ func (s Sources) askSlurm(id string) (map[string]Facts, string, error) {
 		}
 		f := fromController(fields)
 		f.RanOut, f.Used = facts[f.Job].RanOut, facts[f.Job].Used
-		if facts[f.Job] = f; len(jobs) == 1 && fields["ArrayJobId"] != id {
+		facts[f.Job] = f
+		if len(jobs) == 1 && fields["ArrayJobId"] != id {
 			id = f.Job // an array's task, if it was given by its own id
 		}
 	}
@@ -100,7 +105,8 @@ func (s Sources) endOf(id string, depth int) string {
 	if len(reports) == 0 {
 		return ""
 	}
-	return reports[max(slices.IndexFunc(reports, func(r Report) bool { return r.Cause != "completed" }), 0)].Summary
+	failed := slices.IndexFunc(reports, func(r Report) bool { return r.Cause != "completed" })
+	return reports[max(failed, 0)].Summary
 }
 
 // ofOneCluster keeps the records of the cluster that answers, since clusters can share a home.
@@ -117,7 +123,8 @@ func ofOneCluster(files []store.File, client slurm.Client) []store.File {
 func (s Sources) Latest() (string, error) {
 	ids, err := s.Client.Mine("all")
 	if len(ids) == 0 {
-		rows, _ := s.Client.Run("sacct", "--noheader", "--parsable2", "--allocations", "--starttime=now-30days", "--format=JobID") // a site may have no accounting
+		args := []string{"--noheader", "--parsable2", "--allocations", "--starttime=now-30days", "--format=JobID"}
+		rows, _ := s.Client.Run("sacct", args...) // a site may have no accounting
 		ids = strings.Fields(rows)
 		slices.Reverse(ids)
 	}

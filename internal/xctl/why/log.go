@@ -25,7 +25,8 @@ func (f *Facts) checkLog() {
 	}
 	dir, end := filepath.Dir(f.Log), endOf(f.Log)
 	var space unix.Statfs_t
-	switch err := unix.Statfs(dir, &space); {
+	err := unix.Statfs(dir, &space)
+	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		f.LogFault = "the directory of its log, " + dir + ", does not exist"
 	case err == nil && space.Blocks > 0 && (space.Bavail == 0 || space.Files > 0 && space.Ffree == 0):

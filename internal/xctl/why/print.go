@@ -18,7 +18,8 @@ func Text(job string, reports []Report) string {
 	}
 	var groups [][]Report
 	for _, r := range reports {
-		if i := slices.IndexFunc(groups, func(g []Report) bool { return g[0].Verdict == r.Verdict }); i >= 0 {
+		i := slices.IndexFunc(groups, func(g []Report) bool { return g[0].Verdict == r.Verdict })
+		if i >= 0 {
 			groups[i] = append(groups[i], r)
 		} else {
 			groups = append(groups, []Report{r})

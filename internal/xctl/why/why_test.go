@@ -22,8 +22,11 @@ func TestFromAccounting(t *testing.T) {
 	}
 	text := Text("7", reports)
 	for _, want := range []string{
-		"tasks 3-4: it reached its time limit of 01:00:00", "task 1: it ran out of memory", "the 4G that it had in all",
-		"task 2: it was cancelled", "task 5: one of its nodes failed", "tasks 6-9: it is waiting",
+		"task 1: it ran out of memory", "the 4G that it had in all",
+		"task 2: it was cancelled",
+		"tasks 3-4: it reached its time limit of 01:00:00",
+		"task 5: one of its nodes failed",
+		"tasks 6-9: it is waiting",
 	} {
 		if !strings.Contains(text, want) {
 			t.Errorf("%q is not in:\n%s", want, text)
@@ -34,7 +37,8 @@ func TestFromAccounting(t *testing.T) {
 func TestAdviceNamesTheJobsOwnOption(t *testing.T) {
 	for field, want := range map[string]string{"MinMemoryNode": "--mem=8G", "MinMemoryCPU": "--mem-per-cpu=8G"} {
 		f := fromController(slurm.Fields{"JobId": "7", "JobState": "OUT_OF_MEMORY", field: "4G"})
-		if got := Explain("7", f, nil).Advice; !strings.HasSuffix(got, " "+want) {
+		got := Explain("7", f, nil).Advice
+		if !strings.HasSuffix(got, " "+want) {
 			t.Errorf("%s: got %q", field, got)
 		}
 	}
@@ -51,15 +55,30 @@ func TestCause(t *testing.T) {
 		events []record.Event
 		want   string
 	}{
-		"a step's kill shows as FAILED":  {Facts{State: "FAILED", Status: 137}, []record.Event{oom}, "oom"},
-		"a kill that stopped nothing":    {Facts{State: "FAILED", Status: 1}, []record.Event{e(1, record.OutOfMemory, "")}, "failed"},
-		"a step died of the grace TERM":  {Facts{State: "FAILED", Status: 143, Preempted: true}, nil, "preempt"},
-		"an earlier attempt's kill":      {Facts{State: "COMPLETED", Restarts: 1}, []record.Event{oom}, "completed"},
-		"an older job with the same id":  {Facts{State: "COMPLETED", Start: now.Add(time.Hour)}, []record.Event{oom}, "completed"},
-		"the record alone, of a timeout": {Facts{}, []record.Event{e(1, record.Stopped, record.Timeout)}, "timeout"},
-		"the record alone, of a restart": {Facts{}, []record.Event{oom, e(2, record.Started, record.Memory)}, "unknown"},
+		"a step's kill shows as FAILED": {
+			Facts{State: "FAILED", Status: 137}, []record.Event{oom}, "oom",
+		},
+		"a kill that stopped nothing": {
+			Facts{State: "FAILED", Status: 1}, []record.Event{e(1, record.OutOfMemory, "")}, "failed",
+		},
+		"a step died of the grace TERM": {
+			Facts{State: "FAILED", Status: 143, Preempted: true}, nil, "preempt",
+		},
+		"an earlier attempt's kill": {
+			Facts{State: "COMPLETED", Restarts: 1}, []record.Event{oom}, "completed",
+		},
+		"an older job with the same id": {
+			Facts{State: "COMPLETED", Start: now.Add(time.Hour)}, []record.Event{oom}, "completed",
+		},
+		"the record alone, of a timeout": {
+			Facts{}, []record.Event{e(1, record.Stopped, record.Timeout)}, "timeout",
+		},
+		"the record alone, of a restart": {
+			Facts{}, []record.Event{oom, e(2, record.Started, record.Memory)}, "unknown",
+		},
 	} {
-		if got := Explain("7", c.facts, c.events); got.Cause != c.want {
+		got := Explain("7", c.facts, c.events)
+		if got.Cause != c.want {
 			t.Errorf("%s: got %+v", name, got)
 		}
 	}
@@ -70,28 +89,59 @@ func TestAdvice(t *testing.T) {
 		facts  Facts
 		events []record.Event
 	}{
-		"a higher --x-max-time":       {Facts{State: "TIMEOUT"}, []record.Event{{Kind: record.GaveUp, Bound: record.MaxTime}}},
-		"--x-on-timeout=retry":        {Facts{State: "TIMEOUT"}, []record.Event{{Kind: record.Unsaved}, {Kind: record.GaveUp, Bound: record.MaxRestarts}}},
-		"--x-checkpoint-process":      {Facts{State: "TIMEOUT"}, []record.Event{{Kind: record.Warned}, {Kind: record.Unsaved}}},
-		"--x-warn-before":             {Facts{State: "TIMEOUT"}, []record.Event{{Kind: record.Warned}}},
-		"or raise --x-max-mem":        {Facts{State: "OUT_OF_MEMORY"}, []record.Event{{Kind: record.GaveUp, Bound: record.MaxMem}}},
-		"submit it again to resume":   {Facts{State: "FAILED", Status: 85}, []record.Event{{Kind: record.Noted}}},
-		"the guard only observed":     {Facts{State: "COMPLETED"}, []record.Event{{Kind: record.TaskFailed, Would: record.Failure, Task: new(record.Task)}}},
-		"the end of its log, and sub": {Facts{State: "PREEMPTED"}, []record.Event{{Kind: record.Yielded, Status: 1}}},
+		"a higher --x-max-time": {
+			Facts{State: "TIMEOUT"},
+			[]record.Event{{Kind: record.GaveUp, Bound: record.MaxTime}},
+		},
+		"--x-on-timeout=retry": {
+			Facts{State: "TIMEOUT"},
+			[]record.Event{{Kind: record.Unsaved}, {Kind: record.GaveUp, Bound: record.MaxRestarts}},
+		},
+		"--x-checkpoint-process": {
+			Facts{State: "TIMEOUT"},
+			[]record.Event{{Kind: record.Warned}, {Kind: record.Unsaved}},
+		},
+		"--x-warn-before": {
+			Facts{State: "TIMEOUT"},
+			[]record.Event{{Kind: record.Warned}},
+		},
+		"or raise --x-max-mem": {
+			Facts{State: "OUT_OF_MEMORY"},
+			[]record.Event{{Kind: record.GaveUp, Bound: record.MaxMem}},
+		},
+		"submit it again to resume": {
+			Facts{State: "FAILED", Status: 85},
+			[]record.Event{{Kind: record.Noted}},
+		},
+		"the guard only observed": {
+			Facts{State: "COMPLETED"},
+			[]record.Event{{Kind: record.TaskFailed, Would: record.Failure, Task: new(record.Task)}},
+		},
+		"the end of its log, and sub": {
+			Facts{State: "PREEMPTED"},
+			[]record.Event{{Kind: record.Yielded, Status: 1}},
+		},
 	} {
-		if got := (attempt{c.facts, c.events}).verdict(); !strings.Contains(got.Advice, want) {
+		got := attempt{c.facts, c.events}.verdict()
+		if !strings.Contains(got.Advice, want) {
 			t.Errorf("%q is not in %+v", want, got)
 		}
 	}
 }
 
 func TestUsageFromAccounting(t *testing.T) {
-	const job, script = "7|COMPLETED|0:0|100|3700|8G|02:00:00|n[1-2]|me|1-00:00:00|48|2|||a\n", "7.batch|COMPLETED|0:0|100|3700|||n1||00:01.500|24|1|1|10240K|batch\n"
+	const (
+		job       = "7|COMPLETED|0:0|100|3700|8G|02:00:00|n[1-2]|me|1-00:00:00|48|2|||a\n"
+		script    = "7.batch|COMPLETED|0:0|100|3700|||n1||00:01.500|24|1|1|10240K|batch\n"
+		twoTasks  = "7.0|COMPLETED|0:0|100|3700|||n[1-2]||1-00:00:00|48|2|2|1G|a\n"
+		manyTasks = "7.0|COMPLETED|0:0|100|3700|||n[1-2]||1-00:00:00|48|2|48|1G|a\n"
+	)
 	for step, want := range map[string]string{
-		"7.0|COMPLETED|0:0|100|3700|||n[1-2]||1-00:00:00|48|2|2|1G|a\n":  "1034M of memory (limit 4G), 24.0 of 48 CPUs, 1h of time (limit 2h)",
-		"7.0|COMPLETED|0:0|100|3700|||n[1-2]||1-00:00:00|48|2|48|1G|a\n": "24.0 of 48 CPUs, 1h of time (limit 2h)",
+		twoTasks:  "1034M of memory (limit 4G), 24.0 of 48 CPUs, 1h of time (limit 2h)",
+		manyTasks: "24.0 of 48 CPUs, 1h of time (limit 2h)",
 	} {
-		if got := Explain("7", fromAccounting(job + script + step)[0], nil).Usage.String(); got != want {
+		got := Explain("7", fromAccounting(job + script + step)[0], nil).Usage.String()
+		if got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
