@@ -69,7 +69,7 @@ func warning(p plan.Plan, given options.Flags) time.Duration {
 	return min(max(p.Warning(options.TimeLimit(given.Value("time"))), time.Second), longestWarning)
 }
 
-// kindOf judges a log by its name, which is "" for Slurm's default.
+// kindOf classifies a log by its name, which is "" for Slurm's default.
 func kindOf(name string, given options.Flags) plan.Log {
 	isArray := given.Has("array")
 	switch {

@@ -16,7 +16,7 @@ import (
 // and the accounting database. If it does not arrive, the task still runs.
 const taskCode = `eval "${` + plan.LauncherVariable + `-}"; exec -- "$@"`
 
-// LaunchFailed is the status that we ask srun to give for its own errors. No task can exit with it,
+// LaunchFailed is the status that we tell srun to give for its own errors. No task can exit with it,
 // because srun takes it for an out-of-memory kill and turns it into 1. Only an MPI abort can give it.
 const LaunchFailed = 253
 

@@ -62,7 +62,7 @@ type Job struct {
 	OwnSignal               syscall.Signal // the user's --signal, or 0
 	SrunFlags               string         // the policy's, quoted for a shell
 	Options                 string         // XBATCH_OPTIONS at submission, which Settings reflect
-	// Partitions is the list that was asked for, if a retry with more time may need another of them.
+	// Partitions is the list that was requested, if a retry with more time may need another of them.
 	Partitions string
 
 	// The batch guard adds these, and so binds the plan to its job.
@@ -117,8 +117,8 @@ type Step struct {
 // Supervised reports whether a batch guard watches over the job.
 func (p Plan) Supervised() bool { return p.Job.Socket != "" }
 
-// KillMark names the socket that the batch guard holds once it has told the steps to end.
-func (j Job) KillMark() string { return j.Socket + "/killed" }
+// KillSocket names the socket that the batch guard holds once it has told the steps to end.
+func (j Job) KillSocket() string { return j.Socket + "/killed" }
 
 // Acts reports whether the guard may do more than log.
 func (p Plan) Acts() bool { return p.Guard == settings.On }

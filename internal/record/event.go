@@ -33,7 +33,7 @@ const (
 	Stopped      Kind = "stop"          // Slurm sent the final TERM
 	Finished     Kind = "finish"        // the script ended by itself, but Slurm may run it again
 	Stalled      Kind = "stall"         // the job showed no sign of life; with a Cause, that ended the attempt
-	TaskFailed   Kind = "task-failure"  // a task failed; with a Cause, it asked for the attempt's end
+	TaskFailed   Kind = "task-failure"  // a task failed; with a Cause, it called for the attempt's end
 	MoreFailed   Kind = "more-failures" // stands for the failed tasks beyond the first few
 	Failed       Kind = "failure"       // a task's failure, or the script's, ended the attempt
 	Unhealthy    Kind = "health"        // health-command failed
@@ -85,7 +85,7 @@ type Event struct {
 	Asked []string `json:"asked,omitempty"`
 	// Bound is what forbade the requeue, for GaveUp, if one of those did.
 	Bound Bound `json:"bound,omitempty"`
-	// Advice is what to ask for next time, for OutOfMemory.
+	// Advice is what to request next time, for OutOfMemory.
 	Advice string `json:"advice,omitempty"`
 	// Command stands for the arguments and directory of the program, for NoResume.
 	Command string `json:"command,omitempty"`

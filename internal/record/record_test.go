@@ -52,7 +52,7 @@ func TestRecall(t *testing.T) {
 			[]Event{e(1, Stopped, Preemption)}, 1,
 			Past{Attempt: 2, LastCause: Preemption, StillPreempted: true},
 		},
-		"the mark stays": {
+		"the preemption still shows": {
 			[]Event{e(1, Stopped, Preemption), e(2, Requeued, Timeout)}, 2,
 			Past{Attempt: 3, LastCause: Timeout, Requeues: 1, StillPreempted: true},
 		},

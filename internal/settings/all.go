@@ -6,9 +6,9 @@ type Setting struct {
 	Help string
 	// Bind returns the setting's value inside s.
 	Bind func(s *Settings) Value
-	// StepOnly marks a setting that makes no sense for a whole job.
+	// StepOnly is for a setting that makes no sense for a whole job.
 	StepOnly bool
-	// JobOnly marks one that only a batch guard acts on. A step still accepts those of a checkpoint.
+	// JobOnly is for one that only a batch guard acts on. A step still accepts those of a checkpoint.
 	JobOnly bool
 }
 

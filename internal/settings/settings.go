@@ -130,7 +130,7 @@ func (s Settings) FollowsRecipes() bool {
 	return !s.ChoseSignal && len(s.CheckpointProcess) == 0 && s.CheckpointCommand == ""
 }
 
-// Requeues reports whether the job asked the guard to requeue it.
+// Requeues reports whether the job told the guard to requeue it.
 func (s Settings) Requeues() bool {
 	return s.OnTimeout == Requeue || s.OnTimeout == Retry || s.OnOOM == Retry || s.requeuesOnFault()
 }

@@ -11,7 +11,7 @@ func Quote(text string) string {
 		return text
 	}
 	// The empty quotes keep the text off the start of a line, where it could pass for a directive
-	// or one of our marks.
+	// or one of our signs.
 	return "'" + strings.NewReplacer("'", `'\''`, "\n", "''\n''").Replace(text) + "'"
 }
 

@@ -9,7 +9,7 @@ import (
 // newSeparator returns what no user's text holds, though that may hold any character.
 func newSeparator() string { return "|" + strconv.FormatUint(rand.Uint64(), 10) + "|" }
 
-// columns asks squeue for the jobs with that id, and returns the exact value of each column by JobId.
+// columns queries squeue for the jobs with that id, and returns the exact value of each column by JobId.
 // A column that this release does not know is empty.
 func (c Client) columns(id string, names ...string) (map[string]Fields, error) {
 	separator := newSeparator()
@@ -30,7 +30,7 @@ func (c Client) columns(id string, names ...string) (map[string]Fields, error) {
 	return rows, err
 }
 
-// Accounts asks sacct for the jobs and steps with that id. Each has one line, with | between its columns.
+// Accounts queries sacct for the jobs and steps with that id. Each has one line, with | between its columns.
 // Only the last column may be a user's text, in which a line break becomes a space.
 func (c Client) Accounts(id string, columns []string) (string, error) {
 	separator := newSeparator()

@@ -12,8 +12,8 @@ import (
 	"xbatch/internal/job"
 )
 
-// ShimMark is the file that marks a directory of our stand-ins for Slurm's commands.
-const ShimMark = ".xbatch-shims"
+// ShimFile is the file that identifies a directory of our stand-ins for Slurm's commands.
+const ShimFile = ".xbatch-shims"
 
 // TrailPrefix starts the variables that list the programs which a call has passed through.
 const TrailPrefix = "XBATCH_VIA_"
@@ -111,7 +111,7 @@ func isExecutable(path string) bool {
 }
 
 func isOurs(path string) bool {
-	if _, err := os.Lstat(filepath.Join(filepath.Dir(path), ShimMark)); err == nil {
+	if _, err := os.Lstat(filepath.Join(filepath.Dir(path), ShimFile)); err == nil {
 		return true
 	}
 	target, err := filepath.EvalSymlinks(path)

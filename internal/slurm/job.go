@@ -10,13 +10,13 @@ import (
 	"xbatch/internal/job"
 )
 
-// Query asks about one job, in one request. ParseStatus reads the answer.
+// Query makes one request about one job. ParseStatus reads the answer.
 func (c Client) Query(address string) (string, error) {
 	return c.Run("squeue", "--noheader", "--states=all", "--jobs="+address,
 		"--Format=State:|,Reason:|,RestartCnt:|,PreemptTime:|,StartTime:|,EndTime:|")
 }
 
-// Status asks about one job.
+// Status queries the controller about one job.
 func (c Client) Status(address string) (job.Info, error) {
 	answer, err := c.Query(address)
 	if err != nil {

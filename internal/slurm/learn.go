@@ -8,7 +8,7 @@ import (
 	"xbatch/internal/slurm/options"
 )
 
-// Scanner returns a scanner for args that asks p about any long option that it cannot place.
+// Scanner returns a scanner for args that queries p about any long option that it cannot place.
 func (p Program) Scanner(command options.Command, env job.Env) options.Scanner {
 	type answer struct {
 		name  string
@@ -17,8 +17,8 @@ func (p Program) Scanner(command options.Command, env job.Env) options.Scanner {
 	}
 	known := map[string]answer{}
 	return options.Scanner{Command: command, Resolve: func(spelling string) (string, options.Arity, bool) {
-		a, asked := known[spelling]
-		if !asked {
+		a, queried := known[spelling]
+		if !queried {
 			a.name, a.arity, a.ok = p.learn(spelling, env)
 			known[spelling] = a
 		}

@@ -44,7 +44,7 @@ type limitKind struct {
 	budget  bool // what has been used does not come back when jobs end
 }
 
-// limits asks the controller, since a node may be unable to reach slurmdbd.
+// limits queries the controller, since a node may be unable to reach slurmdbd.
 func (c Client) limits(f, partition, config Fields) (limits, error) {
 	var l limits
 	if !config.Has("AccountingStorageEnforce", "limits") {
@@ -71,7 +71,7 @@ func (c Client) limits(f, partition, config Fields) (limits, error) {
 	return l, err
 }
 
-// mostMemory returns how far the size that a job asks for may grow.
+// mostMemory returns how far the size that a job requests may grow.
 func (l limits) mostMemory(size int, f, partition Fields) int {
 	billed := strings.Contains(strings.ToLower(partition["TRESBillingWeights"]), "mem")
 	return l.most(size, f, func(_ limitKind, resource string) bool {

@@ -50,7 +50,7 @@ func (c Client) Memory(address string, localSize int) (job.Memory, error) {
 	return c.confirm(m, requestOf(fields, c.env))
 }
 
-// confirm lowers the ceiling if Slurm would not start the job with what a retry asks for.
+// confirm lowers the ceiling if Slurm would not start the job with what a retry requests.
 func (c Client) confirm(m job.Memory, r request) (job.Memory, error) {
 	const tries = 3
 	size := min(2*m.Size, m.Ceiling)
@@ -71,7 +71,7 @@ func (c Client) confirm(m job.Memory, r request) (job.Memory, error) {
 	return m, nil
 }
 
-// requestedMemory returns what the job with env asks for. Size is 0 unless that is by the node or CPU.
+// requestedMemory returns what the job with env requests. Size is 0 unless that is by the node or CPU.
 func requestedMemory(f Fields, env job.Env) job.Memory {
 	for _, kind := range []struct {
 		field        job.Field

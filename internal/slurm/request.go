@@ -44,12 +44,12 @@ func (r *request) add(option, value string) {
 	}
 }
 
-// requestOf returns the options that ask for what a running job has. env is the job's. A job that would
+// requestOf returns the options that request what a running job has. env is the job's. A job that would
 // take a range of nodes or partitions is thus held to the present ones, which errs on the safe side.
 func requestOf(f Fields, env job.Env) request {
 	var r request
 	for _, plain := range plainOptions {
-		if plain.field != "WCKey" || !strings.HasPrefix(f["WCKey"], "*") { // that marks the default
+		if plain.field != "WCKey" || !strings.HasPrefix(f["WCKey"], "*") { // that stands for the default
 			r.add(plain.option, f[plain.field])
 		}
 	}

@@ -54,7 +54,7 @@ func (f Fields) Has(name, item string) bool {
 	return false
 }
 
-// Show asks for the jobs, nodes or partitions that scontrol show would print, as in Show("job", "7").
+// Show queries Slurm for the jobs, nodes or partitions that scontrol show would print, as in Show("job", "7").
 func (c Client) Show(what ...string) ([]Fields, error) {
 	out, err := c.Run("scontrol", append([]string{"--oneliner", "--all", "show"}, what...)...)
 	if err != nil {

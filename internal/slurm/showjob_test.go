@@ -58,7 +58,7 @@ func TestACommentMayHoldAnotherJob(t *testing.T) {
 	}
 }
 
-func TestAJobThatIsRenamedMeanwhileIsAskedForAgain(t *testing.T) {
+func TestAJobThatIsRenamedMeanwhileIsQueriedAgain(t *testing.T) {
 	_, err := parseJobs(printed(7, 1, "old"), map[string]Fields{"7": textsOf("new")})
 	if !errors.Is(err, job.ErrAway) {
 		t.Errorf("got %v", err)

@@ -8,8 +8,8 @@ import (
 	"xbatch/internal/job"
 )
 
-// Slurm accepts a change that leaves a job no nodes to run on. It cannot be asked about a job that is
-// still running or completing, so we ask sbatch --test-only about a new one with the same request.
+// Slurm accepts a change that leaves a job no nodes to run on. It cannot be queried about a job that is
+// still running or completing, so we query sbatch --test-only about a new one with the same request.
 // That counts nodes which are in use, and none that are down or reserved for others. It overlooks
 // the limits of partitions and accounts.
 

@@ -32,7 +32,7 @@ const (
 // NeedsGPUs reports whether a visit must see the job's GPUs.
 func (p Purpose) NeedsGPUs() bool { return p == Status || p == Health }
 
-// Request is what a visit asks of each node.
+// Request is what a visit wants of each node.
 type Request struct {
 	Purpose Purpose
 	// PIDs are those for Stacks, by node.

@@ -1,4 +1,4 @@
-// Package usage says what a job has used, and what to ask for next time. It does no I/O.
+// Package usage says what a job has used, and what to request next time. It does no I/O.
 package usage
 
 import (
@@ -16,7 +16,7 @@ type Usage struct {
 	// PeakMB is that of the fullest node, without the page cache. LimitMB is what a node had.
 	PeakMB  int `json:"peak_mb,omitempty"`
 	LimitMB int `json:"limit_mb,omitempty"`
-	// Option and RequestMB are how LimitMB was asked for, such as --mem-per-cpu and 200.
+	// Option and RequestMB are how LimitMB was requested, such as --mem-per-cpu and 200.
 	Option    string `json:"option,omitempty"`
 	RequestMB int    `json:"request_mb,omitempty"`
 	// CPUSeconds is what was used of CPUs. With FirstNode both are those of the first of several nodes.

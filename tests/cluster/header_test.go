@@ -19,7 +19,7 @@ type scenario struct {
 	takes      time.Duration
 }
 
-// chosenScenarios reads those of a prepared directory that -lab.only asks for.
+// chosenScenarios reads those of a prepared directory that -lab.only names.
 func chosenScenarios(t *testing.T, top string) (all []scenario) {
 	wanted, err := regexp.Compile(*only)
 	if err != nil {

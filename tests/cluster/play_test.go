@@ -244,7 +244,7 @@ func poll(ts *testscript.TestScript, what string, done func() bool) {
 			_ = ts.Exec("bash", "-c", "squeue; ps -eHo pid,stat,args | cut -c-150; tail -n 30 ./*.out") // only to help
 			ts.Fatalf("gave up waiting for %s", what)
 		}
-		// Asking costs more than all else that a waiting lab does, so a long wait asks seldom.
+		// A query costs more than all else that a waiting lab does, so a long wait makes few.
 		time.Sleep(min(20*time.Millisecond+time.Since(began)/5, time.Second))
 	}
 }

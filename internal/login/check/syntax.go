@@ -48,7 +48,7 @@ func nameOf(variable *syntax.ParamExp) string {
 
 // checkOwnDirectory finds `dirname "$0"`, which in a job names the directory of a copy.
 func (l *linter) checkOwnDirectory() {
-	// A script that asks Slurm for its path uses $0 only outside a job.
+	// A script that queries Slurm for its path uses $0 only outside a job.
 	script := l.request.Script
 	knowsOfCopy := bytes.Contains(script, []byte("SLURM_SUBMIT_DIR")) || bytes.Contains(script, []byte("scontrol"))
 	if l.program == nil || knowsOfCopy {

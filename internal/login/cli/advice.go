@@ -14,7 +14,7 @@ import (
 	"xbatch/rewrite"
 )
 
-// Notes lists what a script asks for and will not get.
+// Notes lists what a script requests and will not get.
 func (d Decision) Notes(r rewrite.Request) []string {
 	if d.Guard == settings.Off {
 		return nil
@@ -23,7 +23,7 @@ func (d Decision) Notes(r rewrite.Request) []string {
 	return notes(d, p, slices.Concat(added, r.Given), nil)
 }
 
-// notes lists what the user has asked for and will not get.
+// notes lists what the user has requested and will not get.
 func notes(d Decision, p plan.Plan, given options.Flags, operands []string) []string {
 	var all []string
 	if p.Requeues() && p.Job.NoRequeue {

@@ -186,7 +186,7 @@ func Obstacle(r rewrite.Request, env job.Env) string {
 	return ""
 }
 
-// siteObstacle spares a job that has asked for nothing a guard for which Slurm could kill it.
+// siteObstacle spares a job that has requested nothing a guard for which Slurm could kill it.
 func siteObstacle(site job.Site, d Decision) string {
 	wantsGuard := d.UserGave("guard") || d.Returns() || d.Checkpoints() || d.UserGave("stall-timeout")
 	if !wantsGuard && site.CountsAddresses {

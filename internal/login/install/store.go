@@ -130,7 +130,7 @@ func unpack(dir string, all []binary) error {
 		return err
 	}
 	defer os.RemoveAll(draft)
-	err = errors.Join(os.Chmod(draft, 0o755), write(filepath.Join(draft, "bin", slurm.ShimMark), strings.NewReader("")))
+	err = errors.Join(os.Chmod(draft, 0o755), write(filepath.Join(draft, "bin", slurm.ShimFile), strings.NewReader("")))
 	for _, name := range shims {
 		if err == nil {
 			err = write(filepath.Join(draft, "bin", name), strings.NewReader(templates.Shim()))

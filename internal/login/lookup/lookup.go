@@ -65,7 +65,7 @@ func (c *Cluster) Partition() string {
 	return ""
 }
 
-// TimeLimit returns that of a job which asks for none.
+// TimeLimit returns that of a job which requests none.
 func (c *Cluster) TimeLimit(partition string) string {
 	for _, row := range c.partitions() {
 		if row[0] == partition {
@@ -108,7 +108,7 @@ func (c *Cluster) QOS(account, partition string) (qos string) {
 	return qos
 }
 
-// Groups asks id, which knows those of LDAP too.
+// Groups runs id, which knows those of LDAP too.
 func (c *Cluster) Groups() []string {
 	return strings.Fields(c.remember("groups", func(slurm.Client) (string, error) {
 		ctx, cancel := context.WithTimeout(context.Background(), patience)
@@ -135,7 +135,7 @@ func (c *Cluster) remember(question string, query func(slurm.Client) (string, er
 		} else {
 			saved = now.Add(failureTime - keepTime)
 		}
-		_ = file.write(answer, saved) // without a cache the next submission asks again
+		_ = file.write(answer, saved) // without a cache the next submission queries again
 	}
 	c.answers[question] = answer
 	return answer

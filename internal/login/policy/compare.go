@@ -53,7 +53,7 @@ func parseNumber(key, text string) (int64, error) {
 	return int64(n), err
 }
 
-// hold judges a job's value, as Slurm spells it. One that is not known meets no bound.
+// hold tests a job's value, as Slurm spells it. One that is not known meets no bound.
 func (c comparisons) hold(key, value string) bool {
 	n, err := strconv.ParseInt(value, 10, 64)
 	if key == "time" && value != "" {

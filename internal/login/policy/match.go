@@ -16,7 +16,7 @@ type Request struct {
 	Given         options.Flags
 	User, JobName string
 	Script        []byte // for a step, its command line
-	// Defaults is nil where the cluster cannot be asked.
+	// Defaults is nil where the cluster cannot be queried.
 	Defaults Defaults
 }
 
@@ -38,7 +38,7 @@ type view struct {
 	Request
 	defaultPartition string
 	added            options.Flags
-	// looksUp means that the rule at hand may ask the cluster.
+	// looksUp means that the rule at hand may query the cluster.
 	looksUp bool
 	seen    []Fact
 }
@@ -64,7 +64,7 @@ func (v *view) matches(r *rule) bool {
 	})
 }
 
-// holds judges one key of a rule, and says whether a look-up could change that.
+// holds tests one key of a rule, and says whether a look-up could change that.
 func (v *view) holds(r *rule, key string) (holds, known bool) {
 	patterns, byName := r.patterns[key]
 	numbers, byNumber := r.numbers[key]
@@ -82,7 +82,7 @@ func (v *view) holds(r *rule, key string) (holds, known bool) {
 	if key == "job-name" {
 		values = []string{fact.Value}
 	}
-	// A rule may count on what the user has asked for, whatever has been filled in since.
+	// A rule may count on what the user has requested, whatever has been filled in since.
 	requested := v.Given.Value(key)
 	switch key {
 	case "partition":

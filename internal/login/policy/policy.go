@@ -25,7 +25,7 @@ type Policy struct {
 
 type rule struct {
 	name string
-	// builtIn rules cost no look-up, and so see only what was asked for.
+	// builtIn rules cost no look-up, and so see only what was requested.
 	builtIn  bool
 	patterns map[string]condition[shell.Patterns] // by match key
 	numbers  map[string]comparisons
@@ -41,7 +41,7 @@ type condition[T any] struct {
 	origin string
 }
 
-// Outcome is what the matching rules ask for.
+// Outcome is what the matching rules call for.
 type Outcome struct {
 	Set   []settings.Assignment
 	Flags map[options.Command]options.Flags
@@ -72,7 +72,7 @@ func (p Policy) Apply(r Request) Outcome {
 	return out
 }
 
-// ForEveryJob returns the settings of a job that has asked for nothing, and of which nothing is known.
+// ForEveryJob returns the settings of a job that has requested nothing, and of which nothing is known.
 func (p Policy) ForEveryJob() settings.Choices {
 	base := settings.Choices{Settings: settings.Default()}
 	base.Programs = p.Programs

@@ -223,7 +223,7 @@ func TestShipped(t *testing.T) {
 	}
 }
 
-// Every example in the site's file must work once its comment marks are gone.
+// Every example in the site's file must work once its comment signs are gone.
 func TestSiteExamples(t *testing.T) {
 	text, err := os.ReadFile("../../../share/xbatch/site.toml")
 	if err != nil {
@@ -308,9 +308,9 @@ func given(pairs ...string) (flags options.Flags) {
 }
 
 // cluster counts its look-ups.
-type cluster struct{ asked *int }
+type cluster struct{ queries *int }
 
-func (c cluster) answer(text string) string            { *c.asked++; return text }
+func (c cluster) answer(text string) string            { *c.queries++; return text }
 func (c cluster) Cluster() string                      { return c.answer("east") }
 func (c cluster) Partition() string                    { return c.answer("main") }
 func (c cluster) Account() string                      { return c.answer("physics") }
@@ -345,19 +345,19 @@ func TestRulesSeeWhatSlurmWill(t *testing.T) {
 		{`{ time = "<= 2h" }`, Request{Given: given("time", "120")}, true, 0},
 		{`{ time = "> 7d" }`, Request{}, true, 2},
 	} {
-		asked := 0
-		c.request.Defaults = cluster{&asked}
+		queries := 0
+		c.request.Defaults = cluster{&queries}
 		got := strings.Contains(outcome(parse(t, first+c.match), c.request), "warn")
-		if got != c.want || asked != c.lookUps {
-			t.Errorf("%s on %+v: got %v after %d look-ups", c.match, c.request, got, asked)
+		if got != c.want || queries != c.lookUps {
+			t.Errorf("%s on %+v: got %v after %d look-ups", c.match, c.request, got, queries)
 		}
 	}
 }
 
 func TestTheBuiltInRulesLookNothingUp(t *testing.T) {
-	asked := 0
-	BuiltIn().Apply(Request{Defaults: cluster{&asked}})
-	if asked != 0 {
-		t.Errorf("%d look-ups", asked)
+	queries := 0
+	BuiltIn().Apply(Request{Defaults: cluster{&queries}})
+	if queries != 0 {
+		t.Errorf("%d look-ups", queries)
 	}
 }

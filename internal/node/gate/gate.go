@@ -1,8 +1,8 @@
 // Package gate stops a job's shells before their next command.
 //
 // The shells preload the library in lib/gate.c. While all is well it only reads two files whenever
-// a command starts or ends. After a kill, or while the gate is raised, it asks the guard whether to
-// go on. Launchers preload it too, so that it reaches their shells.
+// a command starts or ends. After a kill, or while the gate is raised, it sends the guard a question:
+// whether to go on. Launchers preload it too, so that it reaches their shells.
 //
 // This package is all that the rest of the guard knows of that.
 package gate
@@ -55,7 +55,7 @@ type Options struct {
 	// Counter is the file that counts the step's kills, or "" to ignore those.
 	Counter   string
 	Launchers Launchers
-	// Outputs makes the shells ask whenever they start a program or redirect to a file.
+	// Outputs makes the shells send a question whenever they start a program or redirect to a file.
 	Outputs bool
 }
 
@@ -126,7 +126,7 @@ func (g *Gate) Trap() string {
 	return "trap '. " + pathOf(g.notice) + "' VTALRM"
 }
 
-// Raise makes the shells ask before each command, or stop asking.
+// Raise makes the shells send a question before each command, or stop that.
 func (g *Gate) Raise(up bool) {
 	if g == nil || g.raised == up {
 		return
@@ -140,7 +140,7 @@ func (g *Gate) Raise(up bool) {
 	}
 }
 
-// Halt stops a shell that has the Trap and is in no command, so that it would not come to ask.
+// Halt stops a shell that has the Trap and is in no command, so that it would send no question.
 func (g *Gate) Halt(shell proctree.ID, status int) {
 	g.writeStopCode(status)
 	procfs.Signal(shell, stopSignal)
@@ -152,8 +152,8 @@ func (g *Gate) writeStopCode(status int) {
 	_, _ = g.notice.WriteAt(fmt.Appendf(nil, stopCode, status), 0) // as in Raise
 }
 
-// Mark notes in each shell of the trees whether it has the gate. A script can lose that by exec.
-func (g *Gate) Mark(trees []*proctree.Process) {
+// Annotate notes in each shell of the trees whether it has the gate. A script can lose that by exec.
+func (g *Gate) Annotate(trees []*proctree.Process) {
 	if g == nil {
 		return
 	}

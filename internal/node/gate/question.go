@@ -33,7 +33,7 @@ type packet struct {
 	Arguments          [1024]byte
 }
 
-// Occasion is why a process asks. The order is that in gate.c.
+// Occasion is why a process has a question. The order is that in gate.c.
 type Occasion uint8
 
 // The occasions.
@@ -100,7 +100,7 @@ func (p *packet) question(c ipc.Conn) *Question {
 	}
 }
 
-// Answer stops the asker with a status, or with 0 lets it go on.
+// Answer stops the questioner with a status, or with 0 lets it go on.
 func (g *Gate) Answer(q *Question, status int) {
 	if status != 0 {
 		g.writeStopCode(status)
@@ -108,7 +108,7 @@ func (g *Gate) Answer(q *Question, status int) {
 	q.conn.Reply([]byte{byte(status)})
 }
 
-// Place says where the asker is in its script. name and text are that script's, and killed
+// Place says where the questioner is in its script. name and text are that script's, and killed
 // means that the command there has itself died of KILL.
 func (q *Question) Place(name, text string, killed bool) news.Place {
 	place := news.Place{Text: q.Command, Killed: killed && q.Command != ""}
@@ -125,7 +125,7 @@ func (q *Question) Place(name, text string, killed bool) news.Place {
 	return place
 }
 
-// lineIn finds the line of the asker's command in a script. Its number is 0 if that is in doubt.
+// lineIn finds the line of the questioner's command in a script. Its number is 0 if that is in doubt.
 func (q *Question) lineIn(script string) (number int, line string) {
 	word, _, _ := strings.Cut(q.Command, " ")
 	lines := strings.Split(script, "\n")

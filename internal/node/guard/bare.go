@@ -28,7 +28,7 @@ func (b *batch) heardOfBare(srun proctree.ID) {
 	}
 }
 
-// watchBare looks for those while there is such a step, and asks nobody. The count on this node
+// watchBare looks for those while there is such a step, and makes no query. The count on this node
 // shows a kill at once. Slurm's lines in the log show one on any node, once a task there has ended.
 // kills, read and before are the count, the log's offset and the only step at the last look.
 func (b *batch) watchBare(kills int, read uint64, before *proctree.ID) {

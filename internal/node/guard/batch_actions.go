@@ -152,7 +152,7 @@ func (b *batch) findFailure() event.Event {
 // signalSteps may deliver sig more than once, and late. The tasks allow for that.
 func (b *batch) signalSteps(sig syscall.Signal) {
 	if sig == wire.Abort || sig == wire.Quit {
-		_, _ = ipc.Listen(b.plan.Job.KillMark()) // held until we exit; without it a later step is not spared
+		_, _ = ipc.Listen(b.plan.Job.KillSocket()) // held until we exit; without it a later step is not spared
 	}
 	steps := proctree.Steps(procfs.Read(procfs.Own()))
 	sent := lifecycle.StepSignal(sig, steps, b.plan.Site)

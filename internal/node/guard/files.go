@@ -104,7 +104,7 @@ func (s *fileSum) match(path string, parts []string) {
 	}
 }
 
-// add opens the file, which makes NFS and Lustre ask their server for its size and time.
+// add opens the file, which makes NFS and Lustre query their server for its size and time.
 func (s *fileSum) add(path string) {
 	file, err := linux.OpenRegular(path)
 	if err == nil {

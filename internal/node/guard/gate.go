@@ -59,7 +59,7 @@ func (l *loop) reachGate(q *gate.Question) {
 	l.emit(event.GateReached{Place: l.firstPlace(q), Reaped: q.Child.Status})
 }
 
-// firstPlace says where a shell is, if it is the first to ask after a kill that ends everything.
+// firstPlace says where a shell is, if it is the first with a question after a kill that ends everything.
 func (l *loop) firstPlace(q *gate.Question) news.Place {
 	if l.kills == 0 || l.sweeper != nil || l.triage != nil || q.IsLauncher {
 		return news.Place{}

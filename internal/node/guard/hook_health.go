@@ -56,7 +56,7 @@ func isHealthy(n survey.Node) bool {
 	return n.Fault != survey.NoAnswer && (len(n.Outputs) == 0 || n.Outputs[0].Failure == "")
 }
 
-// mayHaveCommand is false for a node that has not been asked to run it, too.
+// mayHaveCommand is false for a node that has not been told to run it, too.
 func mayHaveCommand(n survey.Node) bool {
 	return n.Fault == survey.NoAnswer || len(n.Outputs) > 0 && !n.Outputs[0].Unrunnable
 }

@@ -33,7 +33,7 @@ func (e *ending) heard(info job.Info) {
 }
 
 // summaryHook says how the attempt has ended, if anyone will want to know, and with summary what it
-// has used. A healthy job with default settings reads, asks and writes nothing for that.
+// has used. A healthy job with default settings reads, queries and writes nothing for that.
 type summaryHook struct {
 	tools
 	env    job.Env

@@ -43,7 +43,7 @@ type tools struct {
 	commands *commands
 }
 
-// hooks are those that a job's settings ask for.
+// hooks are those that a job's settings call for.
 type hooks struct {
 	beforeScript []beforeScript
 	onEvent      []onEvent

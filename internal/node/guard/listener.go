@@ -86,7 +86,7 @@ func (l *listener) run(b *batch, try int, heard func(line string)) error {
 	}
 	// It ends with its stdin.
 	args := []string{"--nodelist=" + b.plan.Job.Node, "--gres=none", self, "listen"}
-	// Without --mem=0 a step that asks for memory by the CPU is refused beside it. But a site's filter may refuse that.
+	// Without --mem=0 a step that requests memory by the CPU is refused beside it. But a site's filter may refuse that.
 	if try%2 == 0 {
 		args = append([]string{"--mem=0"}, args...)
 	}
@@ -120,7 +120,7 @@ func (l *listener) isStopped() bool {
 	return l.stopped
 }
 
-// stop lets the step end cleanly, so that it leaves no mark on the job's exit code.
+// stop lets the step end cleanly, so that it does not change the job's exit code.
 func (l *listener) stop() {
 	if l == nil {
 		return

@@ -8,7 +8,7 @@ import (
 	"xbatch/internal/record/news"
 )
 
-// memory finds out what the job or step may use here, and how that was asked for.
+// memory finds out what the job or step may use here, and how that was requested.
 func (l *loop) memory() news.Memory {
 	var m news.Memory
 	if l.counter != nil {

@@ -202,9 +202,9 @@ func (t *task) say(a action.Say) {
 
 // sharedAnswer is the controller's, as one task passes it to the others of its node.
 type sharedAnswer struct {
-	Info  *job.Info // nil if there was none
-	Step  string
-	Asked time.Time
+	Info    *job.Info // nil if there was none
+	Step    string
+	Queried time.Time
 }
 
 // query makes one request for all tasks of the job on this node, where that can serve them. Those of a
@@ -213,7 +213,7 @@ type sharedAnswer struct {
 func (t *task) query(topic string, since time.Time) event.Answered {
 	step := t.env.Get("SLURM_STEP_ID")
 	request := func() sharedAnswer {
-		answer := sharedAnswer{Step: step, Asked: time.Now()}
+		answer := sharedAnswer{Step: step, Queried: time.Now()}
 		info, err := t.client.Status(t.job.Address)
 		if err == nil {
 			answer.Info = &info
@@ -221,7 +221,7 @@ func (t *task) query(topic string, since time.Time) event.Answered {
 		return answer
 	}
 	answer := ipc.Share(&t.node, topic, 2*job.AskTimeout, request)
-	if answer.Step != step && answer.Info != nil && answer.Info.Running && answer.Asked.Before(since) {
+	if answer.Step != step && answer.Info != nil && answer.Info.Running && answer.Queried.Before(since) {
 		answer = ipc.Share(&t.node, t.topic(topic), 2*job.AskTimeout, request)
 	}
 	if answer.Info == nil {

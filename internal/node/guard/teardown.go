@@ -26,7 +26,7 @@ func (processes) Alive(id proctree.ID) bool { return !procfs.Lookup(id).Ended }
 
 func (ps processes) Read(pids []int) []*proctree.Process {
 	trees := procfs.Read(pids)
-	ps.gate.Mark(trees)
+	ps.gate.Annotate(trees)
 	return trees
 }
 

@@ -33,7 +33,7 @@ func (b *batch) replaceWitness() {
 	b.spawn(func() {
 		fresh := startWitness()
 		b.post(func() {
-			b.takeSignals() // those so far are for the old one to judge
+			b.takeSignals() // those so far are for the old one to attest
 			old := b.witness
 			b.witness, b.replacing = fresh, false
 			b.spawn(old.stop)

@@ -35,7 +35,7 @@ type failure struct {
 // New returns an Outputs that knows of no command.
 func New() *Outputs { return &Outputs{ledger: newLedger()} }
 
-func look(pid int, arguments []string) sight {
+func sightOf(pid int, arguments []string) sight {
 	state := procfs.StateOf(pid)
 	return sight{
 		ID:     state.ID,
@@ -84,7 +84,7 @@ func (o *Outputs) Starts(pid int, arguments []string) {
 	if o == nil {
 		return
 	}
-	s, dir := look(pid, arguments), procfs.Dir(pid)
+	s, dir := sightOf(pid, arguments), procfs.Dir(pid)
 	for _, argument := range arguments {
 		_, value, isOption := strings.Cut(argument, "=")
 		if isOption {
@@ -103,7 +103,7 @@ func (o *Outputs) Redirected(pid int, opened bool) {
 	if o == nil {
 		return
 	}
-	s := look(pid, nil)
+	s := sightOf(pid, nil)
 	output := procfs.DescriptorOf(pid, 1)
 	if opened && output.Overwrites() && !output.IsLog() {
 		s.opened = output.Target
@@ -175,7 +175,7 @@ func (o *Outputs) Cut(pid int) {
 
 // refresh keeps what was known of a process that has ended meanwhile.
 func (o *Outputs) refresh(pid int) *command {
-	s := look(pid, procfs.Argv(pid))
+	s := sightOf(pid, procfs.Argv(pid))
 	if s.stdout != "" {
 		o.see(s)
 	}

@@ -12,7 +12,7 @@ const maxFiles = 1024
 
 // Activity returns a number that changes when any of pids or their descendants writes, or reads on
 // in a file, mapped or not. CPU time counts for nothing, since MPI spins while it waits. No file
-// system is asked.
+// system is touched.
 //
 // Where the kernel's counters cannot tell a file from a pipe, the process counts as active.
 func Activity(pids []int) uint64 {

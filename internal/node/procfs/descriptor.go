@@ -16,7 +16,7 @@ type Descriptor struct {
 	Target string
 }
 
-// DescriptorOf reads one descriptor. That asks no file system.
+// DescriptorOf reads one descriptor. That touches no file system.
 func DescriptorOf(pid, number int) Descriptor {
 	d := Descriptor{PID: pid, Number: number}
 	d.Target, _ = os.Readlink(d.Path())

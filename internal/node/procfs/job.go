@@ -125,7 +125,7 @@ func WaitChannel(pid int) string {
 	return strings.TrimPrefix(name, "0")
 }
 
-// Output returns the file that takes a process's stdout, and when it was last written. It is asked
+// Output returns the file that takes a process's stdout, and when it was last written. It is called
 // on the writer's node, where no cache is stale.
 func Output(pid int) (path string, written time.Time, ok bool) {
 	text := unlessStuck(pid, func() string {

@@ -12,7 +12,7 @@ import (
 	"xbatch/internal/shell"
 )
 
-// p makes a process of "command [marks]": ! catches USR1 and TERM, * catches everything,
+// p makes a process of "command [signs]": ! catches USR1 and TERM, * catches everything,
 // & is in the background , | reads a pipe and > writes one. What follows # is its script.
 func p(text string, children ...*Process) *Process {
 	text, script, _ := strings.Cut(text, " # ")

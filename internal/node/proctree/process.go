@@ -29,7 +29,7 @@ type Process struct {
 	Dir             string
 	// These are what those descriptors lead to, such as "pipe:[123]".
 	Stdin, Stdout, Stderr string
-	// Gated means that a shell asks before it goes on, and HasGateTrap that it also has the gate's trap.
+	// Gated means that a shell sends a question before it goes on, and HasGateTrap that it also has the gate's trap.
 	Gated, HasGateTrap bool
 	// IsExiting means that it has run that trap, and is in its EXIT trap if it has one.
 	IsExiting bool

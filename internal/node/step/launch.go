@@ -90,7 +90,7 @@ func (l launch) run(files []uintptr, signals <-chan os.Signal) (job.Status, erro
 	}
 }
 
-// srunFailed is what srun gives for its own errors when we do not ask for another status.
+// srunFailed is what srun gives for its own errors when we do not request another status.
 var srunFailed = job.Status{Code: 1}
 
 func isSrunsError(step plan.Step, status job.Status) bool {

@@ -113,7 +113,7 @@ func (r *request) run(args []string) (job.Status, error) {
 		return job.Status{}, errors.New("a daemon step needs the guard, which is off: add --x-guard=on")
 	case r.plan.Guard == settings.Off:
 		return r.untouched("guard is off")
-	case r.plan.Guard == settings.Observe && r.plan.Daemon: // what asks for it by name depends on it
+	case r.plan.Guard == settings.Observe && r.plan.Daemon: // what requests it by name depends on it
 		r.plan.Guard, r.plan.OnOOM, r.plan.OnPreempt = settings.On, settings.Warn, settings.Stop
 	case r.plan.Guard == settings.Observe && rewrite.IsDaemon(r.line.Slurm, r.plan):
 		fmt.Fprintln(os.Stderr,
@@ -186,7 +186,7 @@ func (r *request) planStep(isDaemonStep, inAllocation bool) {
 	_, ownCode := r.env.Lookup("SLURM_EXIT_ERROR")
 	step.OurExitCode = r.plan.Acts() && inAllocation && !ownCode && (isDaemonStep || !linux.HasTerminal())
 	step.MayAbort = strings.HasPrefix(cmp.Or(r.given.Value("mpi"), r.plan.Site.MPI), "pmix")
-	step.AfterKill = r.plan.Supervised() && ipc.Held(r.plan.Job.KillMark())
+	step.AfterKill = r.plan.Supervised() && ipc.Held(r.plan.Job.KillSocket())
 
 	if flag, given := r.given.Last("oom-kill-step"); given {
 		r.plan.Site.KillsStep = flag.Value != "0"

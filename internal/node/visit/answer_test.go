@@ -125,8 +125,8 @@ func TestOnlyACheckThatSawAllGPUsCounts(t *testing.T) {
 	if stacks[1].Outputs == nil {
 		t.Error("stacks need no GPUs, but are dropped")
 	}
-	unasked := assemble(names, nil, answers, survey.Watch)
-	if unasked.With(survey.Lost) != nil {
+	unqueried := assemble(names, nil, answers, survey.Watch)
+	if unqueried.With(survey.Lost) != nil {
 		t.Error("a node is taken for lost without word from the controller")
 	}
 }

@@ -18,7 +18,7 @@ import (
 	"xbatch/internal/survey"
 )
 
-// Serve is a visit's task. It always succeeds, so that it leaves no mark on the job's exit code.
+// Serve is a visit's task. It always succeeds, so that it does not change the job's exit code.
 func Serve(token string, env job.Env) job.Status {
 	origin, _ := linux.Restore(env) // at worst the environment is as bash left it
 	if err := serve(token, origin.Env); err != nil {

@@ -16,7 +16,7 @@ const (
 	knowsExternalLauncher job.Release = 2311
 )
 
-// optionsToTry lists the ways to ask for a visit's step, best first. A site may refuse any of them.
+// optionsToTry lists the ways to request a visit's step, best first. A site may refuse any of them.
 func optionsToTry(release job.Release, purpose survey.Purpose, hasGPUs bool) (all [][]string) {
 	var network []string
 	if release >= knowsNoVNI { // on Slingshot a step takes one of a few virtual networks
@@ -56,13 +56,13 @@ func isRefusal(err error) bool {
 }
 
 // Slurm blames memory for a node that it has not heard from, as after a restart of the controller. A
-// visit's step asks for no memory.
+// visit's step requests no memory.
 const (
 	noMemory      = "Memory required by task is not available"
 	nodeIsMissing = "the controller is waiting to hear from a node of the job"
 )
 
-// temporaryReasons are that one, and those for which srun would wait and ask again.
+// temporaryReasons are that one, and those for which srun would wait and try again.
 var temporaryReasons = []string{
 	nodeIsMissing, "nodes are busy", "presently disabled", "is still running", "ports are in use",
 	"Requires more ports", "temporarily unavailable", "resources currently not available",

@@ -20,7 +20,7 @@ import (
 const (
 	// Patience is how long a node has to answer, beyond the time of a command that it must run.
 	Patience = 20 * time.Second
-	// startTime is the part of that in which a step is asked for again while Slurm puts it off.
+	// startTime is the part of that in which a step is requested again while Slurm puts it off.
 	startTime  = 15 * time.Second
 	retryPause = 2 * time.Second
 	stacksTime = 30 * time.Second
@@ -88,7 +88,7 @@ type component struct {
 	deadline time.Time
 }
 
-// visit goes on asking for a step while Slurm puts it off. srun itself would wait a minute between tries.
+// visit goes on requesting a step while Slurm puts it off. srun itself would wait a minute between tries.
 func (c component) visit() (survey.Survey, error) {
 	lastTry := time.Now().Add(startTime - retryPause)
 	names, err := c.client.Hosts(c.NodeLists[c.offset])
@@ -104,7 +104,7 @@ func (c component) visit() (survey.Survey, error) {
 	}
 }
 
-// visitNodes asks the controller what the job holds only where that matters: to check on the GPUs, or
+// visitNodes queries the controller for what the job holds only where that matters: to check on the GPUs, or
 // after a refusal, since the job's variables still name the nodes that it has lost.
 func (c component) visitNodes(names []string) (survey.Survey, error) {
 	var refused error

@@ -82,7 +82,7 @@ type Processes struct {
 // Memory is what a job or step may use on one node.
 type Memory struct {
 	Limit job.Megabytes // of the cgroup, or 0 if unknown
-	// Option and Request are how it was asked for, such as --mem-per-cpu and 200.
+	// Option and Request are how it was requested, such as --mem-per-cpu and 200.
 	Option  string
 	Request job.Megabytes
 }
@@ -140,7 +140,7 @@ type (
 		Err   error
 		Nodes []string
 	}
-	// TaskFailed is a task's own word of its failure. With IsCause it asks for the attempt's end.
+	// TaskFailed is a task's own word of its failure. With IsCause it calls for the attempt's end.
 	TaskFailed struct {
 		Status  job.Status
 		Node    string

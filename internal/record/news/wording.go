@@ -134,7 +134,7 @@ func (n OutOfMemory) Event() record.Event {
 	if n.Sequel == LeftToSupervisor {
 		e.Text += ", since " + n.Supervisor + " looks after its own processes"
 	}
-	if n.Sequel != AttemptStops { // otherwise the next line says what is asked for
+	if n.Sequel != AttemptStops { // otherwise the next line says what is requested
 		e.Text += "; ask for more, as with " + e.Advice
 	}
 	if n.IsLast {

@@ -11,7 +11,7 @@ import (
 	"xbatch/internal/slurm/options"
 )
 
-// Action is a flag that asks for something other than a submission.
+// Action is a flag that calls for something other than a submission.
 type Action struct{ Name, Help string }
 
 // Actions are our flags that are not settings.

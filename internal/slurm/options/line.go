@@ -49,7 +49,7 @@ func (l Line) Operands() []string {
 	return l.Args[l.Components[len(l.Components)-1].Operand:]
 }
 
-// Informs reports whether the line only asks Slurm to print something about itself.
+// Informs reports whether the line only tells Slurm to print something about itself.
 func (l Line) Informs() bool {
 	flags := l.Flags()
 	return flags.Has("help", "usage", "version", "autocomplete") || flags.Value("mpi") == "list"

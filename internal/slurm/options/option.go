@@ -2,7 +2,7 @@
 // the environment and a script's directives.
 //
 // It only has to be right about what Slurm accepts. Slurm gets the user's own bytes and stays
-// the judge of everything else.
+// the authority on everything else.
 package options
 
 import (

@@ -34,7 +34,7 @@ type Scanner struct {
 	Resolve Resolver // may be nil
 }
 
-// Offline returns a scanner for where Slurm cannot be asked. It takes an unknown option for a
+// Offline returns a scanner for where Slurm cannot be queried. It takes an unknown option for a
 // plugin's, unless that looks like a slip.
 func Offline(command Command) Scanner {
 	resolve := func(name string) (string, Arity, bool) { return name, Optional, Slip(command, name) == "" }

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// Nodes is the least number of nodes that the options ask for.
+// Nodes is the least number of nodes that the options request.
 func (fs Flags) Nodes() int {
 	least, _, _ := strings.Cut(strings.ReplaceAll(fs.Value("nodes"), ",", "-"), "-")
 	if number(least) > 0 {
@@ -19,7 +19,7 @@ func (fs Flags) Nodes() int {
 	return 1
 }
 
-// GPUs is how many the options ask for, on all nodes together.
+// GPUs is how many the options request, on all nodes together.
 func (fs Flags) GPUs() int {
 	sockets := max(number(fs.Value("sockets-per-node")), 1)
 	perNode := countGPUs(fs.Value("gpus-per-node")) + countGPUs(fs.Value("gpus-per-socket"))*sockets

@@ -41,7 +41,7 @@ func WarningSignal(value string) (signal string, toScript bool) {
 }
 
 // ExpandPattern replaces each %x in the name of an output file with what lookUp gives for the
-// letter, zero-padded where the pattern asks. It keeps the ones that lookUp does not know.
+// letter, zero-padded where the pattern says. It keeps the ones that lookUp does not know.
 func ExpandPattern(pattern string, lookUp func(letter byte) (string, bool)) string {
 	if strings.Contains(pattern, `\`) { // turns all patterns off
 		return strings.ReplaceAll(pattern, `\`, "")

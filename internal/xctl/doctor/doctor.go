@@ -39,7 +39,7 @@ func (f Finding) String() string {
 	return text
 }
 
-// Examine judges a configuration as scontrol shows it.
+// Examine assesses a configuration as scontrol shows it.
 func Examine(config slurm.Fields, partitions []slurm.Fields) []Finding {
 	all := []Finding{
 		release(config),
@@ -167,7 +167,7 @@ func accounting(config slurm.Fields) Finding {
 	return Finding{"xctl why", Limited, "once the controller forgets a job, only its record is left", fixes}
 }
 
-// DropBox judges the directory of report-to by what stat has said of it. Jobs never complain of it.
+// DropBox assesses the directory of report-to by what stat has said of it. Jobs never complain of it.
 func DropBox(dir string, info fs.FileInfo, err error) Finding {
 	f := Finding{"reports", Broken, "", []string{"install -d -m 1733 " + dir}}
 	switch {

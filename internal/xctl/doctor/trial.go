@@ -20,7 +20,7 @@ records=${XDG_STATE_HOME:-$HOME/.local/state}/xbatch
 mkdir -p "$records" && rm "$(mktemp "$records/trial.XXXXXX")" || exit 14
 `
 
-// Trial judges the status of TrialScript, whose guard is in dir.
+// Trial assesses the status of TrialScript, whose guard is in dir.
 func Trial(status int, dir string) Finding {
 	f := Finding{Feature: "compute nodes", Verdict: Broken}
 	fix := []string{"make " + dir + " readable on every node, on a mount without noexec"}
@@ -49,7 +49,7 @@ func Trial(status int, dir string) Finding {
 
 const gateFix = "install again with a C compiler for the nodes' architecture, or from a release's tarball or package"
 
-// Gate judges a build that has the gate for those architectures.
+// Gate assesses a build that has the gate for those architectures.
 func Gate(arches []string) Finding {
 	f := Finding{Feature: "stop before the next command", Verdict: Works}
 	f.Detail = "this build has the gate for " + strings.Join(arches, " and ")

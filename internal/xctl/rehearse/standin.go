@@ -40,7 +40,7 @@ func StandIn() job.Status {
 		fmt.Fprintln(os.Stderr, "rehearsal: sbatch submits nothing here")
 	default:
 		var reply string
-		reply, err = ask(name, args...)
+		reply, err = callController(name, args...)
 		fmt.Print(reply)
 	}
 	if err != nil {
@@ -50,7 +50,7 @@ func StandIn() job.Status {
 	return status
 }
 
-func ask(name string, args ...string) (string, error) {
+func callController(name string, args ...string) (string, error) {
 	return ipc.Call[string](os.Getenv(socketVariable), 5*time.Second, append([]string{name}, args...))
 }
 
@@ -72,6 +72,6 @@ func runTask(args []string) (job.Status, error) {
 		return job.Status{}, fmt.Errorf("cannot run %s: %w", argv[0], err)
 	}
 	defer linux.Relay(pid, signals)()
-	_, err = ask("srun", strconv.Itoa(pid))
+	_, err = callController("srun", strconv.Itoa(pid))
 	return job.Status{Code: linux.Wait(pid).Number()}, err
 }

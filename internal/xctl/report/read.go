@@ -189,7 +189,7 @@ func (r *Reader) isShared(dir string) bool {
 	return shared.(bool)
 }
 
-// userName asks getent, which knows the users of LDAP too.
+// userName runs getent, which knows the users of LDAP too.
 func (r *Reader) userName(uid int) string {
 	name, _ := r.users.LoadOrStore(uid, sync.OnceValue(func() string {
 		entry, _ := exec.Command("getent", "passwd", strconv.Itoa(uid)).Output() // a user may have left

@@ -92,7 +92,7 @@ func summarise(p, usual plan.Plan, added options.Flags) string {
 	return changes + "; adds " + cmp.Or(shell.Join(added.Words()), "no option")
 }
 
-// offline knows nothing that a cluster would have to be asked for.
+// offline knows nothing that a cluster would have to be queried for.
 type offline struct{ groups []string }
 
 func (offline) Cluster() string         { return "" }

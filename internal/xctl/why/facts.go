@@ -69,7 +69,7 @@ func fromController(fields slurm.Fields) Facts {
 	return f
 }
 
-// accountingFields are what sacct is asked for. The name is last, since it may hold the separator.
+// accountingFields are what sacct is queried for. The name is last, since it may hold the separator.
 var accountingFields = []string{
 	"JobID", "State", "ExitCode", "Start", "End", "ReqMem", "Timelimit", "NodeList", "User",
 	"TotalCPU", "AllocCPUS", "NNodes", "NTasks", "MaxRSS", "JobName",

@@ -29,7 +29,7 @@ func (s Sources) Gather(id string) ([]Report, error) { return s.gather(id, 3) }
 
 // gather follows a chain of failed dependencies that many jobs back.
 func (s Sources) gather(id string, depth int) ([]Report, error) {
-	facts, id, askErr := s.askSlurm(id)
+	facts, id, queryErr := s.querySlurm(id)
 	events := map[string][]record.Event{}
 	for _, file := range ofOneCluster(store.Find(s.RecordDir, id), s.Client) {
 		// The id of another user's job may be that of an old one of ours.
@@ -44,8 +44,8 @@ func (s Sources) gather(id string, depth int) ([]Report, error) {
 	names = slices.Compact(names)
 	if len(names) == 0 {
 		slurmSays := "Slurm does not know it"
-		if errors.Is(askErr, job.ErrAway) {
-			slurmSays = askErr.Error()
+		if errors.Is(queryErr, job.ErrAway) {
+			slurmSays = queryErr.Error()
 		}
 		return nil, fmt.Errorf("there is no record of job %s, and %s", id, slurmSays)
 	}
@@ -65,8 +65,8 @@ func (s Sources) gather(id string, depth int) ([]Report, error) {
 	return reports, nil
 }
 
-// askSlurm also returns the id under which the records are kept.
-func (s Sources) askSlurm(id string) (map[string]Facts, string, error) {
+// querySlurm also returns the id under which the records are kept.
+func (s Sources) querySlurm(id string) (map[string]Facts, string, error) {
 	facts := map[string]Facts{}
 	jobs, err := s.Client.Show("job", id)
 	// The controller forgets a task minutes after its end, and its steps at once.

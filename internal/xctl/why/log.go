@@ -34,7 +34,7 @@ func (f *Facts) checkLog() {
 	case strings.Contains(end, "No space left on device") || strings.Contains(end, "Disk quota exceeded"):
 		f.LogFault = "the end of its log speaks of a full disk or quota"
 	}
-	// That is how Slurm reports OverMemoryKill, which leaves no mark in the job's state.
+	// That is how Slurm reports OverMemoryKill, which does not show in the job's state.
 	f.RanOut = f.RanOut || strings.Contains(end, " exceeded memory limit (")
 }
 

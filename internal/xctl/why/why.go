@@ -114,17 +114,17 @@ func entryOf(e record.Event) Entry {
 	return entry
 }
 
-// quotedFailures finds the tasks for whose failure an attempt was stopped. That is the first to have asked for it.
+// quotedFailures finds the tasks for whose failure an attempt was stopped. That is the first to have called for it.
 func quotedFailures(events []record.Event) map[int]bool {
 	quoted, first := map[int]bool{}, map[int]int{}
 	for i, e := range events {
-		asker, hasAsked := first[e.Attempt]
+		culprit, hasCulprit := first[e.Attempt]
 		switch {
-		case e.Kind == record.TaskFailed && e.Cause != "" && e.Task != nil && !hasAsked:
+		case e.Kind == record.TaskFailed && e.Cause != "" && e.Task != nil && !hasCulprit:
 			first[e.Attempt] = i
-		case e.Kind == record.Failed && hasAsked:
-			task := events[asker]
-			quoted[asker] = slices.Contains(e.Suspects, task.Task.Node) && e.Status == task.Status
+		case e.Kind == record.Failed && hasCulprit:
+			task := events[culprit]
+			quoted[culprit] = slices.Contains(e.Suspects, task.Task.Node) && e.Status == task.Status
 		}
 	}
 	return quoted
