@@ -52,7 +52,7 @@ func TestRecall(t *testing.T) {
 			[]Event{e(1, Stopped, Preemption)}, 1,
 			Past{Attempt: 2, LastCause: Preemption, StillPreempted: true},
 		},
-		"the mark stays": {
+		"the preemption still shows": {
 			[]Event{e(1, Stopped, Preemption), e(2, Requeued, Timeout)}, 2,
 			Past{Attempt: 3, LastCause: Timeout, Requeues: 1, StillPreempted: true},
 		},
@@ -85,7 +85,8 @@ func TestRecall(t *testing.T) {
 			Past{Attempt: 2, LastCause: Requested, Requeues: 1},
 		},
 	} {
-		if got := Recall(c.events, c.restarts); got != c.want {
+		got := Recall(c.events, c.restarts)
+		if got != c.want {
 			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
 		}
 	}
@@ -99,7 +100,8 @@ func FuzzParse(f *testing.F) {
 		f.Add([]byte(seed), uint8(2))
 	}
 	f.Fuzz(func(t *testing.T, data []byte, restarts uint8) {
-		if past := Recall(Parse(data), int(restarts)); past.Requeues < 0 || past.Requeues > int(restarts) {
+		past := Recall(Parse(data), int(restarts))
+		if past.Requeues < 0 || past.Requeues > int(restarts) {
 			t.Fatalf("%d requeues in %d restarts", past.Requeues, restarts)
 		}
 	})

@@ -33,7 +33,7 @@ func (e *ending) heard(info job.Info) {
 }
 
 // summaryHook says how the attempt has ended, if anyone will want to know, and with summary what it
-// has used. A healthy job with default settings reads, asks and writes nothing for that.
+// has used. A healthy job with default settings reads, queries and writes nothing for that.
 type summaryHook struct {
 	tools
 	env    job.Env
@@ -75,7 +75,8 @@ func (h summaryHook) ownEvents() []record.Event {
 		return nil
 	}
 	h.journal.flush()
-	return slices.DeleteFunc(h.journal.read(), func(e record.Event) bool { return e.Attempt != h.journal.stamp.Attempt })
+	attempt := h.journal.stamp.Attempt
+	return slices.DeleteFunc(h.journal.read(), func(e record.Event) bool { return e.Attempt != attempt })
 }
 
 func (h summaryHook) refresh(e *ending) {
@@ -86,7 +87,8 @@ func (h summaryHook) refresh(e *ending) {
 	if h.plan.Summary && e.status.OK() {
 		client = client.Within(summaryTime)
 	}
-	if info, err := client.Status(h.job.Address); err == nil {
+	info, err := client.Status(h.job.Address)
+	if err == nil {
 		e.heard(info)
 	}
 }

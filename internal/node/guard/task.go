@@ -86,14 +86,16 @@ func (t *task) isBesideBatch() bool {
 // tellOfStopFile lets the batch guard remove the file if this task is killed, even without a record.
 func (t *task) tellOfStopFile(n news.News) {
 	t.loop.tellOfStopFile(n)
-	if made, ok := n.(news.StopFileMade); ok && t.isBesideBatch() {
+	made, ok := n.(news.StopFileMade)
+	if ok && t.isBesideBatch() {
 		_ = ipc.Send(t.plan.Job.Socket, wire.Message{StopFile: &made.File}) // the job may have ended
 	}
 }
 
 // taskEnv takes back what we changed for srun.
 func taskEnv(env job.Env, step plan.Step) job.Env {
-	if library, given := env.Lookup(plan.PreloadVariable); given {
+	library, given := env.Lookup(plan.PreloadVariable)
+	if given {
 		env = env.Without(plan.PreloadVariable).With("LD_PRELOAD=" + library)
 	}
 	if step.OurExitCode {
@@ -200,9 +202,9 @@ func (t *task) say(a action.Say) {
 
 // sharedAnswer is the controller's, as one task passes it to the others of its node.
 type sharedAnswer struct {
-	Info  *job.Info // nil if there was none
-	Step  string
-	Asked time.Time
+	Info    *job.Info // nil if there was none
+	Step    string
+	Queried time.Time
 }
 
 // query makes one request for all tasks of the job on this node, where that can serve them. Those of a
@@ -211,14 +213,15 @@ type sharedAnswer struct {
 func (t *task) query(topic string, since time.Time) event.Answered {
 	step := t.env.Get("SLURM_STEP_ID")
 	request := func() sharedAnswer {
-		answer := sharedAnswer{Step: step, Asked: time.Now()}
-		if info, err := t.client.Status(t.job.Address); err == nil {
+		answer := sharedAnswer{Step: step, Queried: time.Now()}
+		info, err := t.client.Status(t.job.Address)
+		if err == nil {
 			answer.Info = &info
 		}
 		return answer
 	}
 	answer := ipc.Share(&t.node, topic, 2*job.AskTimeout, request)
-	if answer.Step != step && answer.Info != nil && answer.Info.Running && answer.Asked.Before(since) {
+	if answer.Step != step && answer.Info != nil && answer.Info.Running && answer.Queried.Before(since) {
 		answer = ipc.Share(&t.node, t.topic(topic), 2*job.AskTimeout, request)
 	}
 	if answer.Info == nil {

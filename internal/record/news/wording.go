@@ -134,7 +134,7 @@ func (n OutOfMemory) Event() record.Event {
 	if n.Sequel == LeftToSupervisor {
 		e.Text += ", since " + n.Supervisor + " looks after its own processes"
 	}
-	if n.Sequel != AttemptStops { // otherwise the next line says what is asked for
+	if n.Sequel != AttemptStops { // otherwise the next line says what is requested
 		e.Text += "; ask for more, as with " + e.Advice
 	}
 	if n.IsLast {
@@ -289,7 +289,8 @@ func ailment(node survey.Node) string {
 }
 
 func (n NoVerdict) Event() record.Event {
-	return note("health-command has not run on " + survey.List(n.Nodes) + ", where it would not see all of the job's GPUs")
+	nodes := survey.List(n.Nodes)
+	return note("health-command has not run on " + nodes + ", where it would not see all of the job's GPUs")
 }
 
 func (n NotDone) Event() record.Event {

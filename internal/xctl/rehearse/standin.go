@@ -32,14 +32,15 @@ func StandIn() job.Status {
 		status job.Status
 		err    error
 	)
-	switch name, args := filepath.Base(os.Args[0]), os.Args[1:]; name {
+	name, args := filepath.Base(os.Args[0]), os.Args[1:]
+	switch name {
 	case "srun":
 		status, err = runTask(args)
 	case "sbatch":
 		fmt.Fprintln(os.Stderr, "rehearsal: sbatch submits nothing here")
 	default:
 		var reply string
-		reply, err = ask(name, args...)
+		reply, err = callController(name, args...)
 		fmt.Print(reply)
 	}
 	if err != nil {
@@ -49,7 +50,7 @@ func StandIn() job.Status {
 	return status
 }
 
-func ask(name string, args ...string) (string, error) {
+func callController(name string, args ...string) (string, error) {
 	return ipc.Call[string](os.Getenv(socketVariable), 5*time.Second, append([]string{name}, args...))
 }
 
@@ -61,13 +62,16 @@ func runTask(args []string) (job.Status, error) {
 	}
 	signals, argv := make(chan os.Signal, 4), line.Operands()
 	signal.Notify(signals, syscall.SIGUSR1, syscall.SIGUSR2)
-	pid, err := syscall.ForkExec(linux.Search(argv[0], ".", filepath.SplitList(os.Getenv("PATH"))...), argv, &syscall.ProcAttr{
-		Env: job.Env(os.Environ()).With("SLURM_STEP_ID=" + strconv.Itoa(os.Getpid())), Files: []uintptr{0, 1, 2}, Sys: &syscall.SysProcAttr{Setpgid: true},
+	path := linux.Search(argv[0], ".", filepath.SplitList(os.Getenv("PATH"))...)
+	pid, err := syscall.ForkExec(path, argv, &syscall.ProcAttr{
+		Env:   job.Env(os.Environ()).With("SLURM_STEP_ID=" + strconv.Itoa(os.Getpid())),
+		Files: []uintptr{0, 1, 2},
+		Sys:   &syscall.SysProcAttr{Setpgid: true},
 	})
 	if err != nil {
 		return job.Status{}, fmt.Errorf("cannot run %s: %w", argv[0], err)
 	}
 	defer linux.Relay(pid, signals)()
-	_, err = ask("srun", strconv.Itoa(pid))
+	_, err = callController("srun", strconv.Itoa(pid))
 	return job.Status{Code: linux.Wait(pid).Number()}, err
 }

@@ -25,7 +25,8 @@ func (f *Facts) checkLog() {
 	}
 	dir, end := filepath.Dir(f.Log), endOf(f.Log)
 	var space unix.Statfs_t
-	switch err := unix.Statfs(dir, &space); {
+	err := unix.Statfs(dir, &space)
+	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		f.LogFault = "the directory of its log, " + dir + ", does not exist"
 	case err == nil && space.Blocks > 0 && (space.Bavail == 0 || space.Files > 0 && space.Ffree == 0):
@@ -33,7 +34,7 @@ func (f *Facts) checkLog() {
 	case strings.Contains(end, "No space left on device") || strings.Contains(end, "Disk quota exceeded"):
 		f.LogFault = "the end of its log speaks of a full disk or quota"
 	}
-	// That is how Slurm reports OverMemoryKill, which leaves no mark in the job's state.
+	// That is how Slurm reports OverMemoryKill, which does not show in the job's state.
 	f.RanOut = f.RanOut || strings.Contains(end, " exceeded memory limit (")
 }
 
