@@ -231,8 +231,7 @@ func Sentence(e record.Event) string {
 	if e.Task == nil {
 		return e.Text
 	}
-	untold := TaskFailed{Status: e.Failure(), Node: e.Task.Node}.Event()
-	if e.Kind == record.TaskFailed && e.Text != untold.Text { // its line in the log has the rank
+	if strings.HasPrefix(e.Text, "rank ") { // as in the log's line of a TaskFailed
 		return fmt.Sprintf("step %s: %s", e.Task.Step, e.Text)
 	}
 	return fmt.Sprintf("step %s, rank %d: %s", e.Task.Step, e.Task.Rank, e.Text)

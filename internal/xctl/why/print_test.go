@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"xbatch/internal/record"
+	"xbatch/internal/record/news"
 )
 
 // stored reads a record in the form that release 96d213a wrote.
@@ -50,6 +51,22 @@ func TestStoredFailuresReadAsBefore(t *testing.T) {
 		if !slices.Equal(got, want) {
 			t.Errorf("%s: got\n%s", name, strings.Join(got, "\n"))
 		}
+	}
+}
+
+func TestASitesCopiesNameEveryRank(t *testing.T) {
+	events := stored(t, "quoted")[1:4]
+	for i, e := range events {
+		events[i].Text = news.Describe(e)
+	}
+	want := []string{
+		"step 1, rank 3: the task ended with status 5",
+		"step 1, rank 2: the task ended with status 5",
+		"stopped for a failure (n2)",
+	}
+	got := printedTimeline(events)
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
 	}
 }
 

@@ -123,8 +123,7 @@ func quotedFailures(events []record.Event) map[int]bool {
 		case e.Kind == record.TaskFailed && e.Cause != "" && e.Task != nil && !hasCulprit:
 			first[e.Attempt] = i
 		case e.Kind == record.Failed && hasCulprit:
-			task := events[culprit]
-			quoted[culprit] = slices.Contains(e.Suspects, task.Task.Node) && e.Status == task.Status
+			quoted[culprit] = strings.HasPrefix(e.Text, news.Sentence(events[culprit])+"; ")
 		}
 	}
 	return quoted
