@@ -78,7 +78,7 @@ func (a *Allocation) warnOfLimit() {
 
 // unanswered queries again soon, but does not let a silent controller cost the checkpoint.
 func (a *Allocation) unanswered(asked reasons) {
-	if !a.plan.Checkpoints() && !a.watchesLimit() && a.slurm.intention != inDoubt {
+	if !a.plan.Checkpoints() && !a.watchesLimit() && a.slurm.intention != inDoubt && a.slurm.later == 0 {
 		return
 	}
 	if asked.has(forWarning) && a.limit.end.IsZero() {

@@ -27,6 +27,7 @@ func (a *Allocation) terminated(everyone bool) {
 
 func (a *Allocation) answered(e event.Answered) {
 	asked := a.slurm.finish()
+	a.slurm.isSilent = e.Err != nil
 	if e.Headway != nil {
 		a.followUp.headway = e.Headway
 	}
@@ -61,9 +62,10 @@ func (a *Allocation) answered(e event.Answered) {
 func (a *Allocation) learn(e event.Answered, asked reasons) {
 	if e.Err == nil && inGrace(e.Info) && !a.slurm.inGrace() {
 		a.beginGrace(e.Info, asked.has(forWarning))
+		a.attempt.heardOfGrace()
 	}
 	if asked.has(forStep) {
-		a.attempt.blameGrace()
+		a.attempt.heardAfterStep(e.Err)
 	}
 	switch {
 	case asked.has(toDecide):
@@ -72,6 +74,8 @@ func (a *Allocation) learn(e event.Answered, asked reasons) {
 		a.unanswered(asked)
 	case e.Info.Running:
 		a.watchLimit(e.Info)
+	default: // its TERM is on the way
+		a.followUp.answers.Runs = false
 	}
 }
 
@@ -91,7 +95,7 @@ func (a *Allocation) beginGrace(info job.Info, byWarning bool) {
 
 // slurmEnds begins the end that Slurm has ordered.
 func (a *Allocation) slurmEnds(e event.Answered, reach action.Reach) {
-	a.slurm.intention, a.slurm.next = ending, 0
+	a.slurm.intention, a.slurm.next, a.slurm.later = ending, 0, 0
 	if e.Info.Restarts >= a.past.Attempt {
 		a.slurm.intention = returning
 	}

@@ -68,6 +68,10 @@ func TestAllocation(t *testing.T) {
 		{FailureFound{Status: job.Status{Code: 139}, Task: &record.Task{Node: "n2"}}, "Say failure failure, SignalSteps 60, Teardown 28s spare"},
 		{gate, "139"}, {exited(139), "Teardown 28s daemons"},
 	})
+	termedInSilence := slices.Concat(listening, []beat{
+		{Heard{}, "Query"}, {away, "SetTimer retry 5s"}, {GateReached{Reaped: job.Status{Code: 143}}, "Query"},
+		{away, "SetTimer retry 5s"}, {gate, "hold"},
+	})
 	toStop := slices.Concat(start, []beat{
 		{Ordered{Cause: record.ManualStop}, "Say note, Deliver, SetTimer expiry 2m0s"}, {askedOne, "Say checkpoint manual-stop"},
 	})
@@ -427,6 +431,64 @@ func TestAllocation(t *testing.T) {
 			{Started{}, "Say start, Launch"}, {exited(1), "Clear"}, {Cleared{}, "Query"}, {runs, "Inspect"}, {mode(2411, true), "Finish, Exit 1"},
 		}},
 		{name: "finished work is not run again", past: record.Past{Attempt: 2, Finished: true, Status: 1}, beats: []beat{{Started{}, "Say start, Exit 1"}}},
+
+		{name: "a step that has died of TERM waits for a silent controller", flags: "--on-preempt=checkpoint",
+			before: termedInSilence, beats: []beat{
+				{rangRetry, "Query"}, {preempted, "Say preempt preempt, Deliver, Say note"},
+				{Delivered{}, "Say unsaved preempt, SignalSteps TERM"}, {gate, "85"},
+			}},
+		{name: "but not for ever", flags: "--on-preempt=checkpoint", before: termedInSilence, beats: []beat{
+			{5 * time.Minute, ""}, {rangRetry, "Query"}, {away, "SetTimer retry 5s"}, {gate, "go"},
+		}},
+		{name: "a later answer can show that the grace time has ended a step", flags: "--on-preempt=continue",
+			before: start, beats: []beat{
+				{StepExposed{}, ""}, {ExposedEnded{Count: 1}, "Query"}, {away, ""}, {ok, "Clear"}, {Cleared{}, "Query"},
+				{preempted, "Say preempt preempt, Say note, Inspect"}, {mode(2411, true), "Say yield preempt, Exit 85"},
+			}},
+		{name: "or that it has not", flags: "--on-preempt=continue", before: start, beats: []beat{
+			{-time.Minute, ""}, {StepExposed{}, ""}, {ExposedEnded{Count: 1}, "Query"}, {away, ""},
+			{time.Minute, ""}, {Heard{}, "Query"}, {preempted, "Say preempt preempt"}, {gate, "go"},
+		}},
+		{name: "shells are thawed if the limit moves before the steps could report", flags: "--on-timeout=requeue",
+			before: slices.Concat(start, nearLimit), beats: []beat{
+				{Delivered{Steps: 1}, "SignalSteps WINCH"}, {rangRetry, "Query"},
+				{postponed, "Say note, SetTimer limit 1h6m40s"},
+				{Relayed{Signal: wire.Warning}, "SetTimer reports 5s"}, {rangReports, "Thaw"}, {gate, "go"},
+			}},
+		{name: "and a step that has ended meanwhile holds the script", flags: "--on-timeout=requeue",
+			before: slices.Concat(start, nearLimit), beats: []beat{
+				{Delivered{Steps: 1}, "SignalSteps WINCH"}, {Progressed{StepsEnded: 1}, "SetTimer reports 5s"},
+				{rangRetry, "Query"}, {postponed, "Say note, SetTimer limit 1h6m40s"}, {gate, "hold"},
+				{Signalled{Signal: wire.StepTold}, "Thaw stop"}, {gate, "85"},
+			}},
+		{name: "a job that has ended during an inspection is not requeued", flags: "--on-timeout=retry --max-time=9h",
+			before: outOfTime, beats: []beat{{rangLimit, "Query"}, {cancelled, ""}, {times(60, 999), ""}}},
+		{name: "a TERM in doubt may be that of our requeue", flags: "--on-timeout=retry --max-time=9h",
+			before: outOfTime, beats: []beat{
+				{times(60, 999), "Say requeue timeout, Requeue"}, {Requeued{Err: job.ErrAway}, "SetTimer retry 2s"},
+				{sigterm, "Query"}, {away, "Forward TERM, SetTimer retry 5s"}, {exited(143), "Teardown 28s daemons"},
+				{Cleared{}, "Query"}, {requeued, "Update TimeLimit=120"}, {Updated{}, "Exit 85"},
+			}},
+		{name: "the TERM of a fallback can meet a later step", flags: "--on-preempt=checkpoint",
+			before: slices.Concat(listening, graceBegan), beats: []beat{
+				{Delivered{}, "Say unsaved preempt, SignalSteps TERM"},
+				{GateReached{Reaped: job.Status{Code: 143}}, "Say note"}, {gate, "85"},
+			}},
+		{name: "a script can fail as its exposed step ends", flags: "--on-preempt=continue --on-failure=requeue",
+			before: start, beats: []beat{
+				{StepExposed{}, ""}, {ExposedEnded{Count: 1}, "Query"}, {exited(3), ""}, {runs, "Clear"},
+				{Cleared{}, "Query"}, {runs, "Say failure failure, Inspect"},
+			}},
+		{name: "a warning without an answer may have been a preemption",
+			flags: "--on-timeout=checkpoint --on-preempt=checkpoint", before: listening, beats: slices.Concat([]beat{
+				{warning, "Query"}, {away, "Say warning timeout, Deliver, SetTimer retry 5s"},
+				{askedOne, "Say checkpoint timeout"},
+			}, wound, []beat{{preempted, "Say preempt preempt, Inspect"}})},
+		{name: "a trap may pass the request on to a step", flags: "--on-timeout=requeue",
+			before: slices.Concat(start, nearLimit), beats: []beat{
+				{Delivered{Trap: true, Steps: 1}, "Say checkpoint timeout, SignalSteps WINCH"},
+				{Progressed{StepsEnded: 1}, "SetTimer reports 5s"}, {rangReports, "Thaw"}, {gate, "85"},
+			}},
 
 		{name: "a restart that cannot launch", past: record.Past{Attempt: 2}, beats: []beat{
 			{Started{}, "Say start, Launch"}, {StepEnded{Away: true}, "Say launch launch"}, {gate, "85"}, {exited(85), "Clear"}, {Cleared{}, "Query"}, {runs, "Say requeue launch, Requeue"},

@@ -51,7 +51,7 @@ func (a *Attempt) scriptFailed() bool {
 	switch {
 	case a.plan.OnFailure != settings.Requeue || a.status.OK() || !a.mayFail():
 		return false
-	case a.disturbed || interrupts(signalOf(a.status)) || a.slurm.awaits(forTerm|forStep):
+	case a.disturbed || interrupts(signalOf(a.status)) || a.slurm.awaits(forTerm):
 		return false
 	}
 	return a.cause() == "" || !a.lateFailure().OK()

@@ -9,13 +9,14 @@ import (
 func (a *Attempt) gateReached(e event.GateReached) {
 	a.located(e.Place)
 	// That is how the real srun ends when its tasks die of TERM. Our own is watched already.
-	if e.Reaped == (job.Status{Code: wire.ExitTerminated}) && !a.save.HasReachedSteps() {
+	if e.Reaped == (job.Status{Code: wire.ExitTerminated}) && !a.save.HasCutShort() {
+		a.steps.terminated = a.now
 		a.stepMayBeCut()
 	}
 }
 
 func (a *Attempt) gateRaised() bool {
-	bySlurm := a.slurm.intention != letsRun || a.slurm.awaits(forTerm|forStep)
+	bySlurm := a.slurm.intention != letsRun || a.slurm.isSilent || a.slurm.awaits(forTerm|forStep)
 	bySteps := a.steps.first == lost || a.steps.exposed > 0 || a.steps.cutByGrace
 	return bySlurm || bySteps || a.stoppedFor != "" || a.save.HasBegun()
 }

@@ -1,8 +1,10 @@
 package lifecycle
 
 import (
+	"errors"
 	"slices"
 	"syscall"
+	"time"
 
 	"xbatch/internal/job"
 	"xbatch/internal/node/lifecycle/action"
@@ -31,6 +33,8 @@ type steps struct {
 	exposed int
 	// cutByGrace means that such a step has ended in the grace time.
 	cutByGrace bool
+	// ended is when a step last ended that such a TERM may have reached, and terminated when one died of a TERM.
+	ended, terminated time.Time
 }
 
 func (a *Attempt) handleStep(e event.Event) {
@@ -71,12 +75,29 @@ func (a *Attempt) stepEnded(e event.StepEnded) {
 
 // stepMayBeCut holds the script until the controller says whether a grace time has begun.
 func (a *Attempt) stepMayBeCut() {
+	a.steps.ended = a.now
 	switch {
 	case a.plan.OnPreempt == settings.Stop || a.isLeaving() || a.slurm.isEnding():
 	case a.slurm.inGrace():
 		a.blameGrace()
 	default:
 		a.slurm.query(forStep)
+	}
+}
+
+// heardAfterStep takes the outcome of that query. A controller that preempts is often busy, so after a step
+// that has died of TERM the script goes on waiting for it.
+func (a *Attempt) heardAfterStep(err error) {
+	if errors.Is(err, job.ErrAway) && !a.slurm.inGrace() && a.now.Sub(a.steps.terminated) < maxWait {
+		a.slurm.later |= forStep
+	}
+	a.blameGrace()
+}
+
+// heardOfGrace catches up on a step at whose end the controller gave no answer.
+func (a *Attempt) heardOfGrace() {
+	if a.plan.OnPreempt != settings.Stop && !a.steps.ended.Before(a.slurm.grace) {
+		a.blameGrace()
 	}
 }
 

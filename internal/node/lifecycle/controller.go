@@ -40,6 +40,10 @@ type controller struct {
 	// open holds the reasons for the query that is under way, and next those for the next. An answer
 	// may be older than what happened while it was awaited, so that needs another.
 	open, next reasons
+	// later holds those that got no answer, and go with whichever query comes next.
+	later reasons
+	// isSilent means that the last query got none.
+	isSilent bool
 }
 
 func (c *controller) isEnding() bool { return is(c.intention, ending, returning) }
@@ -54,14 +58,14 @@ func (c *controller) query(r reasons) {
 }
 
 // awaits reports whether an answer is to come for any of those reasons.
-func (c *controller) awaits(r reasons) bool { return (c.open | c.next).has(r) }
+func (c *controller) awaits(r reasons) bool { return (c.open | c.next | c.later).has(r) }
 
 // begin opens the next query, and returns its reasons if one is due.
 func (c *controller) begin() reasons {
-	if c.open != 0 {
+	if c.open != 0 || c.next == 0 {
 		return 0
 	}
-	c.open, c.next = c.next, 0
+	c.open, c.next, c.later = c.next|c.later, 0, 0
 	return c.open
 }
 

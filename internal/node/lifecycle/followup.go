@@ -114,6 +114,7 @@ func (f *followUp) withdraw() {
 func (f *followUp) facts(cause record.Cause) restart.Facts {
 	facts := f.attempt.facts(cause)
 	facts.Slurm = f.answers
+	facts.MayOweUpdates = f.requeue.state == unconfirmed && f.requeue.updates != nil && f.slurm.intention == inDoubt
 	if f.headway != nil {
 		facts.Stuck = f.headway.Stuck
 	}

@@ -21,9 +21,11 @@ type Facts struct {
 	Unstarted bool
 	// Interrupted means that the cause may be the work of a signal from outside.
 	Interrupted bool
-	InGrace     bool
-	Suspects    []string
-	Stuck       *news.NoProgress
+	// MayOweUpdates means that a TERM in doubt has followed a requeue of ours, which got no reply and has updates.
+	MayOweUpdates bool
+	InGrace       bool
+	Suspects      []string
+	Stuck         *news.NoProgress
 	// MemoryOption is how the job has asked for its memory, such as --mem-per-cpu.
 	MemoryOption string
 	Slurm        Answers
@@ -107,7 +109,11 @@ func Decide(f Facts) Decision {
 }
 
 // DependsOnSlurm reports whether a result could be lost unless Slurm answers, which is then worth waiting for.
-func (f Facts) DependsOnSlurm() bool { return IsWanted(f.Cause, f.Plan.Settings) || f.mayRerun() }
+func (f Facts) DependsOnSlurm() bool {
+	// Where a grace time starts with the warning, only the controller can tell it from the time limit.
+	mayBePreempted := f.Cause == record.Timeout && f.Plan.OnPreempt != settings.Stop
+	return IsWanted(f.Cause, f.Plan.Settings) || mayBePreempted || f.MayOweUpdates || f.mayRerun()
+}
 
 // mayRerun reports whether Slurm could take a job that has ended by itself for a preempted one.
 func (f Facts) mayRerun() bool {

@@ -63,6 +63,8 @@ type Checkpoint struct {
 	// awaitsCommand means that checkpoint-command may yet turn out to have asked nobody.
 	awaitsCommand bool
 	progress      event.Progressed
+	// isWithdrawn means that the limit has moved away.
+	isWithdrawn bool
 	// isMoot means that Slurm is ending the job anyway.
 	isMoot bool
 }
@@ -76,7 +78,7 @@ func (c *Checkpoint) Begin(cause record.Cause) {
 		cause = record.ManualStop
 	}
 	if c.IsUnderWay() || c.HasCutShort() {
-		c.cause = cause
+		c.cause, c.isWithdrawn = cause, false
 		return
 	}
 	// A task that was asked before the limit was extended may not report again.
@@ -96,13 +98,16 @@ func (c *Checkpoint) Begin(cause record.Cause) {
 // have to run, since it waits for the script's foreground command.
 func (c *Checkpoint) Withdraw() bool {
 	switch {
-	case c.cause != record.Timeout || c.state == outlived || c.someEnded():
+	case c.cause != record.Timeout || c.state == outlived || c.isWithdrawn || c.someEnded():
 		return false
 	case c.state == unsaved:
 		*c = Checkpoint{plan: c.plan, out: c.out}
 		return true
 	}
-	c.state = outlived
+	c.isWithdrawn = true
+	if !c.waitsForSteps() { // otherwise it must first be known whether those were asked
+		c.state = outlived
+	}
 	return !c.HasCutShort() && !c.HasSetOffTrap()
 }
 
@@ -262,7 +267,7 @@ func (c *Checkpoint) stepAsked() {
 	}
 	c.asked |= byStep
 	if c.state != outlived {
-		c.state = saving
+		c.allAsked()
 	}
 }
 
@@ -289,6 +294,10 @@ func (c *Checkpoint) reportsDue() {
 
 // allAsked ends the delivery, and deals with one that has reached nobody.
 func (c *Checkpoint) allAsked() {
+	if c.isWithdrawn {
+		c.state = outlived
+		return
+	}
 	if c.asked != 0 {
 		c.state = saving
 		return

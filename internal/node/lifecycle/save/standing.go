@@ -43,8 +43,10 @@ func (c *Checkpoint) HasReachedSteps() bool { return c.asked&(byStep|byTerm) != 
 func (c *Checkpoint) HasSetOffTrap() bool { return c.asked&byTrap != 0 }
 
 // HasCutShort reports whether work has ended for the request. A checkpoint-command gives no way to
-// tell, so whatever ends after it counts.
-func (c *Checkpoint) HasCutShort() bool { return c.asked&byCommand != 0 || c.someEnded() }
+// tell, so whatever ends after it counts. So does a step after a trap, which may have passed the request on.
+func (c *Checkpoint) HasCutShort() bool {
+	return c.asked&byCommand != 0 || c.someEnded() || c.HasSetOffTrap() && c.progress.StepsEnded > 0
+}
 
 // HasFailed reports whether one who was asked has ended as no program does that has saved.
 func (c *Checkpoint) HasFailed() bool {
