@@ -61,8 +61,13 @@ roots:
 	for name in forky trixie old-bash; do tests/lab/set-up root $$name $(CACHE) || exit; done
 
 # Some of these run what make has built, which Go's cache of results does not follow.
+# The random world must by itself reach 90% of each package of the lifecycle.
 test-unit:
 	go test -race -count=1 $(TESTFLAGS) $$(go list ./... | grep -v /tests/cluster)
+	mkdir -p build
+	go test -coverpkg=./internal/node/lifecycle/... -coverprofile=build/world.cover ./internal/node/lifecycle/world
+	awk -F '/[a-z_]*[.]go:| ' '/^xbatch/ { all[$$1] += $$3; if ($$4) hit[$$1] += $$3 } \
+		END { for (p in all) if (hit[p] < 0.9 * all[p]) { print "the world reaches", hit[p] + 0, "of", all[p], "statements of", p; bad = 1 }; exit bad }' build/world.cover
 
 # The fuzzers, on the same changed seeds every time.
 test-mutations:

@@ -83,7 +83,7 @@ func (b *batchGuard) perform(a action.Action) {
 	case action.Review:
 		b.review()
 	case action.Refuse:
-		w.facts.orders = w.facts.orders[:len(w.facts.orders)-1]
+		w.facts.orders = w.facts.orders[:len(w.facts.orders)-1] // the last has come to nothing
 	case action.Cancel:
 		w.slurm.isPending = false
 	case action.Launch:
@@ -206,10 +206,7 @@ func (b *batchGuard) signalSteps(sig syscall.Signal) {
 		return
 	}
 	sent := lifecycle.StepSignal(sig, steps, b.plan.Site)
-	serve := func() error {
-		b.w.signalSteps(sent)
-		return nil
-	}
+	serve := neverRefused(func() { b.w.signalSteps(sent) })
 	b.w.insist(serve, func(error) { b.emit(event.Relayed{Signal: sig}) })
 }
 

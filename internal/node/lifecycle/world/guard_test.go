@@ -61,7 +61,7 @@ type guard struct {
 
 func (w *world) newGuard(parent *process, name string, p plan.Plan, r role) *guard {
 	g := &guard{process: w.spawn(parent, "xguard"), name: name, plan: p, role: r, timers: map[action.Timer]int{}}
-	g.view, g.process.guard, g.Caught = view{w, g.process}, g, ^job.SignalSet(0)
+	g.view, g.guard, g.Caught = view{w, g.process}, g, ^job.SignalSet(0)
 	g.onChildEnd = g.reaped
 	g.onSignal = func(sig syscall.Signal) {
 		g.signals = append(g.signals, sig)
@@ -87,16 +87,23 @@ func (g *guard) emit(e event.Event) {
 		return
 	}
 	for ; len(g.queue) > 0; g.queue = g.queue[1:] {
-		g.w.noteEvent(g, g.queue[0])
-		g.w.tellOfEvent(g, g.queue[0])
-		for _, a := range g.machine.Step(g.w.now, g.queue[0]) {
-			g.w.tellOfAction(a)
-			g.w.checkAction(g, a)
-			g.w.provoke(a)
-			g.perform(a)
-		}
+		g.step(g.queue[0])
 	}
 	g.answerGate()
+}
+
+func (g *guard) step(e event.Event) {
+	w := g.w
+	w.noteEvent(g, e)
+	w.tellOfEvent(g, e)
+	actions := g.machine.Step(w.now, e)
+	w.tellOfActions(e, actions)
+	for _, a := range actions {
+		w.checkAction(g, a)
+		w.noteAction(g, a)
+		w.provoke(a)
+		g.perform(a)
+	}
 }
 
 func (g *guard) perform(a action.Action) {
@@ -234,6 +241,7 @@ func (g *guard) tick() {
 func (g *guard) write(n news.News, task *record.Task) {
 	e := n.Event()
 	e.Attempt, e.Task = g.w.batch.number, task
+	g.w.checkLine(e)
 	g.w.noteLine(e)
 	if !g.w.job.HasNoRecord {
 		g.w.record = append(g.w.record, e)

@@ -79,12 +79,14 @@ func (w *world) moveLimit() {
 		return
 	}
 	limit := pick(w, 0, s.limit+time.Minute, s.limit+3*time.Minute, s.limit-time.Minute)
-	w.noteNewLimit(limit)
+	w.facts.limitWasCut = w.facts.limitWasCut || 0 < limit && limit < s.limit
+	w.facts.limitWasNear = true // as far as the guard may know
 	w.setLimit(limit)
 }
 
 func (w *world) loseController() {
-	w.slurm.awayUntil = w.now.Add(w.upTo(pick(w, 20*time.Second, 20*time.Second, 10*time.Minute)))
+	length := w.upTo(pick(w, 20*time.Second, 20*time.Second, 10*time.Minute))
+	w.slurm.awayUntil, w.facts.wasLongAway = w.now.Add(length), length > insistTime-time.Minute
 }
 
 func (w *world) suspend() {
@@ -134,10 +136,7 @@ func (w *world) signalByOwner() {
 		w.signalBatch(sig)
 		return
 	}
-	for _, s := range w.steps {
-		s.interruption = sig
-		s.signal(sig)
-	}
+	w.signalSteps(sig)
 	if reach == "full" {
 		w.signalGroup(sig)
 	}

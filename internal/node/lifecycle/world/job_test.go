@@ -1,6 +1,7 @@
 package world
 
 import (
+	"slices"
 	"syscall"
 	"testing"
 	"time"
@@ -75,7 +76,7 @@ var otherSettings = shell.Patterns{
 }
 
 func TestWorldKnowsEverySetting(t *testing.T) {
-	known := otherSettings
+	known := slices.Clone(otherSettings)
 	for _, c := range choices {
 		known = append(known, c.setting)
 	}

@@ -23,8 +23,10 @@ const (
 // shape is how a script runs its work. Its next command then takes the work for finished.
 type shape string
 
+const supervised shape = "jupyter work"
+
 var shapes = []shape{
-	"work", "work", "work | tee", "work & wait", "monitor & work", "bash inner", "conda run work", "jupyter work",
+	"work", "work", "work | tee", "work & wait", "monitor & work", "bash inner", "conda run work", supervised,
 	"srun work", "srun work", "srun work", "srun work | tee", "srun bash inner", "srun work & wait",
 	"bare srun work", "bare srun work", "mpirun work", "srun daemon; work", "srun daemon; srun work",
 }
@@ -41,7 +43,7 @@ func (s shape) commands() []command {
 		return []command{alone(startInnerScript)}
 	case "conda run work":
 		return []command{through("conda")}
-	case "jupyter work":
+	case supervised:
 		return []command{through("jupyter")}
 	case "mpirun work":
 		return []command{through("mpirun")}
@@ -158,8 +160,9 @@ var (
 		{Name: "by-file"},
 		{Name: "periodic"},
 	}
+	resumes = shell.Patterns{"-r"}
 	recipes = settings.Recipes{
-		{Name: "A", Process: shell.Patterns{"by-term"}, Signal: syscall.SIGTERM, SavedStatus: 1, Resume: []string{"-r"}},
+		{Name: "A", Process: shell.Patterns{"by-term"}, Signal: syscall.SIGTERM, SavedStatus: 1, Resume: resumes},
 		{Name: "B", Process: shell.Patterns{"by-file"}, File: "STOP"},
 		{Name: "C", Process: shell.Patterns{"periodic"}, Periodic: true},
 	}
@@ -230,6 +233,7 @@ func (k *worker) save() {
 			w.requeueByOwner()
 		}
 		if k.isSaving {
+			w.facts.failedToSave = w.job.Program.SavedStatus == 1 && k.wasAsked
 			w.exit(k.process, w.job.Program.SavedStatus)
 		}
 	})

@@ -8,6 +8,7 @@ import (
 
 	"xbatch/internal/job"
 	"xbatch/internal/node/wire"
+	"xbatch/internal/record"
 )
 
 var errRefused = errors.New("the controller refuses")
@@ -44,7 +45,6 @@ type controller struct {
 	isMarked bool
 	limit    time.Duration // 0 for none
 	memory   int
-	excluded string
 	// forbidsRequeue is the job's Requeue=0.
 	forbidsRequeue bool
 }
@@ -95,7 +95,7 @@ func (w *world) setLimit(limit time.Duration) {
 		})
 	}
 	warning := w.job.plan.Warning(limit)
-	before(warning+time.Second, func() { w.facts.isEventful = true })
+	before(warning+time.Second, func() { w.facts.isEventful, w.facts.limitWasNear = true, true })
 	before(warning+w.upTo(time.Minute), w.warn)
 	before(-w.upTo(30*time.Second), func() {
 		s.info.TimedOut = true
@@ -110,7 +110,7 @@ func (w *world) warn() {
 		sig = wire.Warning
 	}
 	if sig != 0 {
-		w.facts.isEventful = true
+		w.facts.isEventful, w.facts.limitWasNear, w.facts.hadOwnWarning = true, true, sig != wire.Warning
 		w.signal(w.batch.process, sig)
 	}
 }
@@ -225,9 +225,11 @@ func (w *world) call(serve func() error, reply func(error)) {
 	})
 }
 
-// insist repeats a call for three minutes while the controller is away.
+const insistTime = 3 * time.Minute
+
+// insist repeats a call while the controller is away.
 func (w *world) insist(serve func() error, reply func(error)) {
-	end := w.now.Add(3 * time.Minute)
+	end := w.now.Add(insistTime)
 	var again func(error)
 	again = func(err error) {
 		if errors.Is(err, job.ErrAway) && w.now.Before(end) {
@@ -237,6 +239,13 @@ func (w *world) insist(serve func() error, reply func(error)) {
 		reply(err)
 	}
 	w.call(serve, again)
+}
+
+func neverRefused(serve func()) func() error {
+	return func() error {
+		serve()
+		return nil
+	}
 }
 
 // read asks the controller for something that changes nothing.
@@ -291,6 +300,9 @@ func (w *world) serveRequeue() error {
 		return errRefused
 	}
 	w.facts.wasRequeued = true
+	if w.facts.requeuedFor != record.Manual {
+		w.requeues++
+	}
 	w.requeue("the guard's requeue is carried out")
 	return nil
 }
@@ -307,8 +319,7 @@ func (w *world) serveUpdate(updates []job.Update) error {
 			w.slurm.memory = number
 		case job.TimeLimit:
 			w.slurm.limit = time.Duration(number) * time.Minute
-		default:
-			w.slurm.excluded = update.Value
+		default: // the next attempt gets the same nodes here, and they may well be healthy by then
 		}
 	}
 	return nil

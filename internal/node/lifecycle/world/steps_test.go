@@ -22,8 +22,8 @@ type step struct {
 	// releases counts the daemons' tasks that have told their caller how they started.
 	releases int
 	caller   *process
-	// interruption is the last signal that the owner has sent it.
-	interruption syscall.Signal
+	// isExposed means that no guard can hold back the TERM of a grace time.
+	isExposed bool
 }
 
 func (w *world) newStep(srun *process) *step {
@@ -74,6 +74,7 @@ func bareSrun(sh *bash) []*process {
 }
 
 func (s *step) expose() {
+	s.isExposed = true
 	if s.w.job.plan.OnPreempt != settings.Stop {
 		s.w.batch.expose(s.srun)
 	}
@@ -120,16 +121,27 @@ func (s *step) taskEnded(stepd, task *process) {
 		if s.worst == exitTerminated && s.srun.Stdout != "" {
 			w.batch.emit(event.StepTerminated{})
 		}
-		if s.worst != 0 && s.interruption != 0 {
-			w.batch.emit(event.StepInterrupted{Signal: s.interruption})
-		}
+		s.reportInterruption()
 		w.exit(s.srun, s.worst)
 	})
 }
 
+// reportInterruption is all that srun's stand-in can make of a status.
+func (s *step) reportInterruption() {
+	p := s.w.job.plan
+	isUnexplained := s.worst != 0 && s.worst != exitSaved && !s.srun.Bare && p.StopsOnFailure()
+	switch {
+	case !p.Requeues() || s.caller != nil:
+	case s.worst > 128:
+		s.w.batch.emit(event.StepInterrupted{Signal: syscall.Signal(s.worst - 128)})
+	case isUnexplained:
+		s.w.batch.emit(event.StepInterrupted{})
+	}
+}
+
 // signal reaches the top of each task, or all of it.
 func (s *step) signal(sig syscall.Signal) {
-	reachesAll := s.w.job.plan.Site.SignalsAll || sig == syscall.SIGKILL || sig == syscall.SIGSTOP || sig == syscall.SIGCONT
+	reachesAll := s.w.job.plan.Site.SignalsAll || job.SetOf(syscall.SIGKILL, syscall.SIGSTOP, syscall.SIGCONT).Has(sig)
 	for _, stepd := range s.stepds {
 		s.w.soon(func() {
 			targets := slices.Clone(stepd.children)
@@ -153,7 +165,7 @@ func srunDaemon(sh *bash) []*process {
 	s := w.newStep(w.spawn(caller, "xguard", "keep"))
 	s.caller = caller
 	s.srun.onSignal = func(syscall.Signal) { s.dismiss() }
-	s.srun.onEnd = append(s.srun.onEnd, func() { w.exit(caller, 1) })
+	s.srun.onEnd = append(s.srun.onEnd, func() { w.exit(caller, max(s.srun.status.Number(), 1)) })
 	p := w.stepPlan()
 	p.Step.Token = "token"
 	s.launch(func(stepd *process) { s.guards = append(s.guards, w.startTaskGuard(s, stepd, p, startDaemon)) })
@@ -163,7 +175,7 @@ func srunDaemon(sh *bash) []*process {
 func (s *step) dismiss() {
 	for _, g := range s.guards {
 		s.w.soon(func() {
-			g.mayStop = true
+			g.isDismissed = true
 			g.emit(event.Dismissed{})
 		})
 	}

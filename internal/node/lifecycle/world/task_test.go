@@ -16,11 +16,11 @@ import (
 // taskGuard is the guard around one task.
 type taskGuard struct {
 	*guard
-	of    *step
-	start starter
-	stamp *record.Task
-	// mayStop means that it was dismissed, and graceTerms counts those that it has passed on in a grace time.
-	mayStop    bool
+	of          *step
+	start       starter
+	stamp       *record.Task
+	isDismissed bool
+	// graceTerms counts the TERMs that it has passed on in a grace time.
 	graceTerms int
 }
 
@@ -70,19 +70,19 @@ func (t *taskGuard) probe() {
 // report reaches the batch guard directly on its node, and from any other through the controller.
 func (t *taskGuard) report(a action.Report) {
 	w := t.w
-	send := func() error {
-		w.batch.emit(event.Signalled{Signal: a.Signal})
-		return nil
-	}
+	send := func() { w.batch.emit(event.Signalled{Signal: a.Signal}) }
 	switch {
 	case !t.plan.Supervised():
 		w.soon(func() { t.reported(a, errRefused) })
 	case t.node == w.batch.node:
-		w.soon(func() { t.reported(a, send()) })
+		w.soon(func() {
+			send()
+			t.reported(a, nil)
+		})
 	case a.Signal == wire.StepTold && w.refusal() != nil:
 		w.soon(func() { t.reported(a, errRefused) })
 	default:
-		w.insist(send, func(err error) { t.reported(a, err) })
+		w.insist(neverRefused(send), func(err error) { t.reported(a, err) })
 	}
 }
 
@@ -99,9 +99,6 @@ func (t *taskGuard) reported(a action.Report, err error) {
 		t.emit(e)
 		return
 	}
-	serve := func() error {
-		t.of.signal(order)
-		return nil
-	}
+	serve := neverRefused(func() { t.of.signal(order) })
 	t.w.insist(serve, func(error) { t.emit(e) })
 }

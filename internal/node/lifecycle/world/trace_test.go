@@ -46,7 +46,7 @@ func (w *world) tellOfAttempt() {
 	w.trace.heading = fmt.Sprintf("%s\n%s %s\n%s %s %s",
 		strings.Join(flags, " "), w.describe(w.job.habits), w.job.nodes,
 		w.describe(s.cluster), w.describe(p.Site), w.describe(p.Job))
-	w.tell("slurm", fmt.Sprintf("attempt %d, with a limit of %s and a %s controller", s.info.Restarts+1, s.limit, s.temper))
+	w.tell("slurm", fmt.Sprintf("attempt %d: limit %s, %s controller", s.info.Restarts+1, s.limit, s.temper))
 }
 
 func (w *world) tellOfEnd(p *process) {
@@ -56,20 +56,35 @@ func (w *world) tellOfEnd(p *process) {
 }
 
 func (w *world) tellOfEvent(g *guard, e event.Event) {
-	if w.trace != nil && !isRoutine(e) {
+	if w.trace != nil {
 		w.tell(g.name, w.describe(e))
 	}
 }
 
-func (w *world) tellOfAction(a action.Action) {
-	if w.trace != nil && !isRoutine(a) {
-		w.trace.lines[len(w.trace.lines)-1] += " -> " + w.describe(a)
+// tellOfActions completes the line of their event, or takes it back if all of it is routine.
+func (w *world) tellOfActions(e event.Event, actions []action.Action) {
+	if w.trace == nil {
+		return
+	}
+	var words []string
+	for _, a := range actions {
+		if !isRoutine(a) {
+			words = append(words, w.describe(a))
+		}
+	}
+	last := len(w.trace.lines) - 1
+	switch {
+	case len(words) > 0:
+		w.trace.lines[last] += " -> " + strings.Join(words, ", ")
+	case isRoutine(e):
+		w.trace.lines = w.trace.lines[:last]
 	}
 }
 
 func (w *world) tellStack() {
 	if w.trace != nil {
-		_, w.trace.stack, _ = strings.Cut(string(debug.Stack()), "panic(")
+		_, below, _ := strings.Cut(string(debug.Stack()), "panic(")
+		w.trace.stack, _, _ = strings.Cut(below, ".(*guard).emit")
 	}
 }
 
@@ -80,6 +95,8 @@ func isRoutine(message any) bool {
 		return true
 	case action.Visit:
 		return m.Request.Purpose == survey.Watch
+	case event.Visited:
+		return m.Purpose == survey.Watch
 	case action.SetTimer:
 		return m.Timer == action.Watch
 	case event.Rang:
@@ -93,6 +110,12 @@ func (w *world) describe(value any) string {
 	switch v := value.(type) {
 	case action.Say:
 		return fmt.Sprintf("%q", v.News.Event().Text)
+	case event.Answered:
+		if v.Err == nil {
+			return "Answered" + strings.TrimPrefix(w.describe(v.Info), "Info")
+		}
+	case time.Duration:
+		return v.Round(time.Millisecond).String()
 	case time.Time:
 		return v.Sub(w.slurm.info.Start).Round(time.Second).String()
 	case error, fmt.Stringer:

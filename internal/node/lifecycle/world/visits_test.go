@@ -32,7 +32,7 @@ func (b *batchGuard) sample(a action.Sample) {
 }
 
 func (w *world) supervisor() string {
-	if w.job.Script == "jupyter work" && len(w.liveWorkers()) > 0 {
+	if w.job.Script == supervised && len(w.liveWorkers()) > 0 {
 		return "jupyter"
 	}
 	return ""
@@ -118,7 +118,8 @@ func (w *world) groupsOn(node string) (groups []survey.Group) {
 			kind.State = survey.Stopped
 		}
 		if k.node == node {
-			groups = append(groups, survey.Group{Kind: kind, Count: 1, Members: []survey.Member{{Node: node, PID: k.PID}}})
+			members := []survey.Member{{Node: node, PID: k.PID}}
+			groups = append(groups, survey.Group{Kind: kind, Count: 1, Members: members})
 		}
 	}
 	return groups

@@ -9,8 +9,9 @@
 //	shell      a script, with its traps and its gate
 //	programs   what a script runs, and how that takes a signal
 //	steps      srun, tasks and daemons
-//	guard      the loop around a state machine; batch and task add what each role does
+//	guard*     the loop around a state machine; batch, visits and task add what each role does
 //	incidents  what befalls a job
+//	facts      what has really happened
 //	promises   what must hold
 //	trace      the story that a failure prints
 package world
@@ -20,6 +21,9 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"os"
+	"reflect"
+	"regexp"
 	"slices"
 	"testing"
 	"time"
@@ -29,17 +33,20 @@ import (
 
 var (
 	firstSeed = flag.Uint64("world.seed", 0, "the first seed to play")
-	seeds     = flag.Uint64("world.seeds", 4000, "how many seeds to play")
+	seeds     = flag.Uint64("world.seeds", allSeeds, "how many seeds to play")
 	lastLines = flag.Int("world.lines", 50, "how much of a failure's trace to print")
 )
 
-// maxAttempts is how far a job is followed.
-const maxAttempts = 4
+const (
+	allSeeds = 20000
+	// maxAttempts is how far a job is followed.
+	maxAttempts = 4
+)
 
 func TestWorldKeepsThePromises(t *testing.T) {
-	failures := map[string][]uint64{}
+	failures, seen := map[string][]uint64{}, eventTypes{}
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
-		broken := play(seed, nil)
+		broken := play(seed, nil, seen)
 		if broken != "" {
 			failures[broken] = append(failures[broken], seed)
 		}
@@ -47,9 +54,31 @@ func TestWorldKeepsThePromises(t *testing.T) {
 	for _, broken := range slices.Sorted(maps.Keys(failures)) {
 		found := failures[broken]
 		var story trace
-		play(found[0], &story)
+		play(found[0], &story, seen)
 		t.Errorf("%s, in %d worlds such as %v. To see one alone: -world.seed=%d -world.seeds=1\n%s",
 			broken, len(found), found[:min(len(found), 8)], found[0], story.tail(*lastLines))
+	}
+	if *seeds >= allSeeds {
+		seen.checkComplete(t)
+	}
+}
+
+// eventTypes are those that the guards have been given.
+type eventTypes map[reflect.Type]bool
+
+func (seen eventTypes) checkComplete(t *testing.T) {
+	source, err := os.ReadFile("../event/event.go")
+	if err != nil {
+		t.Fatal(err)
+	}
+	names := map[string]bool{}
+	for eventType := range seen {
+		names[eventType.Name()] = true
+	}
+	for _, match := range regexp.MustCompile(`func \((\w+)\) event\(\)`).FindAllStringSubmatch(string(source), -1) {
+		if !names[match[1]] {
+			t.Errorf("no world has the event %s: have a guard emit it where the real one does", match[1])
+		}
 	}
 }
 
@@ -57,6 +86,7 @@ func TestWorldKeepsThePromises(t *testing.T) {
 type world struct {
 	*rand.Rand
 	trace *trace // nil unless a failure is being played again
+	seen  eventTypes
 	now   time.Time
 	job   submission
 	slurm controller
@@ -92,8 +122,9 @@ type appointment struct {
 }
 
 // play returns the promise that the world of that seed breaks, or "".
-func play(seed uint64, story *trace) (broken string) {
-	w := &world{Rand: rand.New(rand.NewPCG(seed, 0)), trace: story, now: time.Unix(1_000_000, 0).UTC()}
+func play(seed uint64, story *trace, seen eventTypes) (broken string) {
+	w := &world{Rand: rand.New(rand.NewPCG(seed, 0)), trace: story, seen: seen}
+	w.now = time.Unix(1_000_000, 0).UTC()
 	defer func() {
 		switch fault := recover().(type) {
 		case nil:
