@@ -474,6 +474,20 @@ func TestAllocation(t *testing.T) {
 				{Delivered{}, "Say unsaved preempt, SignalSteps TERM"},
 				{GateReached{Reaped: job.Status{Code: 143}}, "Say note"}, {gate, "85"},
 			}},
+		{name: "a program may end unseen just before it would be asked again", flags: "--on-timeout=requeue",
+			before: askedThenExtended, beats: []beat{
+				{Ordered{Cause: record.Manual}, "Say note, Deliver, SetTimer expiry 2m0s"},
+				{Delivered{}, "Thaw stop"}, {gate, "85"},
+			}},
+		{name: "a repeat may be refused because the first was carried out", flags: retry, before: retried, beats: []beat{
+			{Requeued{Err: job.ErrAway}, "SetTimer retry 2s"}, {rangRetry, "Query"}, {runs, "Requeue"},
+			{Requeued{Err: errors.New("no")}, "SetTimer retry 2s"}, {rangRetry, "Query"}, {requeued, "Update Mem=200"},
+		}},
+		{name: "but a second refusal counts", flags: retry, before: retried, beats: []beat{
+			{Requeued{Err: job.ErrAway}, "SetTimer retry 2s"}, {rangRetry, "Query"}, {runs, "Requeue"},
+			{Requeued{Err: errors.New("no")}, "SetTimer retry 2s"}, {rangRetry, "Query"}, {runs, "Requeue"},
+			{Requeued{Err: errors.New("no")}, "Say give-up oom, Exit 137"},
+		}},
 		{name: "a script can fail as its exposed step ends", flags: "--on-preempt=continue --on-failure=requeue",
 			before: start, beats: []beat{
 				{StepExposed{}, ""}, {ExposedEnded{Count: 1}, "Query"}, {exited(3), ""}, {runs, "Clear"},

@@ -28,6 +28,8 @@ type requeue struct {
 	cause record.Cause
 	// updates follow it, since Slurm changes only a job that waits.
 	updates []job.Update
+	// lostReply means that the request before this one got no reply, and so may be why Slurm refuses this.
+	lostReply bool
 }
 
 func (r requeue) isOrdered() bool { return is(r.state, inFlight, updating, accepted) }
@@ -40,7 +42,7 @@ func (f *followUp) order(facts restart.Facts, d restart.Requeue) {
 	if !isRepeat {
 		f.announce(facts, d)
 	}
-	f.requeue, f.gaveUpFor = requeue{inFlight, facts.Cause, d.Updates}, ""
+	f.requeue, f.gaveUpFor = requeue{inFlight, facts.Cause, d.Updates, f.requeue.lostReply}, ""
 	f.do(action.Requeue{})
 }
 
@@ -64,9 +66,10 @@ func (f *followUp) requeued(err error) {
 		f.update()
 	case f.slurm.isEnding():
 		f.requeue.state = unconfirmed
-	case errors.Is(err, job.ErrAway): // the next answer shows whether it was carried out, before we ask again
-		f.requeue.state = unconfirmed
-		f.failed(err)
+	case errors.Is(err, job.ErrAway) || f.requeue.lostReply:
+		// The next answer shows whether it was carried out, before we ask again.
+		f.requeue.state, f.requeue.lostReply = unconfirmed, errors.Is(err, job.ErrAway)
+		f.failed(job.ErrAway)
 	case f.attempt.phase == over && f.attempt.cause() == f.requeue.cause:
 		f.requeue = requeue{}
 		f.answers.Failure = news.Refused{Err: err}

@@ -63,6 +63,8 @@ type Checkpoint struct {
 	// awaitsCommand means that checkpoint-command may yet turn out to have asked nobody.
 	awaitsCommand bool
 	progress      event.Progressed
+	// endedUnseen means that one who had an earlier request has ended since the guard last looked.
+	endedUnseen bool
 	// isWithdrawn means that the limit has moved away.
 	isWithdrawn bool
 	// isMoot means that Slurm is ending the job anyway.
@@ -81,8 +83,12 @@ func (c *Checkpoint) Begin(cause record.Cause) {
 		c.cause, c.isWithdrawn = cause, false
 		return
 	}
+	earlier := event.Progressed{Left: c.progress.Left}
+	if c.HasReachedSteps() {
+		earlier.StepsLeft = c.progress.StepsLeft
+	}
 	// A task that was asked before the limit was extended may not report again.
-	*c = Checkpoint{plan: c.plan, out: c.out, asked: c.asked & byStep, isMoot: c.isMoot}
+	*c = Checkpoint{plan: c.plan, out: c.out, asked: c.asked & byStep, progress: earlier, isMoot: c.isMoot}
 	c.state, c.cause = delivering, cause
 	c.out.Do(action.Deliver{GateHolds: true})
 	if c.plan.CheckpointCommand != "" {
@@ -152,9 +158,10 @@ func (c *Checkpoint) rang(timer action.Timer) {
 }
 
 func (c *Checkpoint) delivered(e event.Delivered) {
+	c.endedUnseen = !e.Missed && len(e.Asked) < c.progress.Left || e.Steps < c.progress.StepsLeft
 	c.progress = event.Progressed{Left: len(e.Asked), StepsLeft: e.Steps}
 	c.missed = e.Missed
-	if len(e.Asked) > 0 {
+	if len(e.Asked) > 0 || c.endedUnseen {
 		c.asked |= byRequest
 	}
 	if e.Trap {

@@ -84,5 +84,5 @@ func (c *Checkpoint) isOrdered() bool {
 func (c *Checkpoint) waitsForSteps() bool { return c.state == relaying || c.state == awaitingSteps }
 
 func (c *Checkpoint) someEnded() bool {
-	return c.progress.Ended > 0 || c.HasReachedSteps() && c.progress.StepsEnded > 0
+	return c.progress.Ended > 0 || c.endedUnseen || c.HasReachedSteps() && c.progress.StepsEnded > 0
 }

@@ -26,6 +26,9 @@ type facts struct {
 	orders                                  []record.Cause
 	victims                                 []*process
 	bareKills                               map[string]int
+	pausedSince                             time.Time
+	// signalIsHidden means that a signal of the owner's has become a plain status, where no guard reports on it.
+	signalIsHidden bool
 	// lastTrouble is when the controller last failed to answer, or the job was suspended.
 	lastTrouble time.Time
 	// wasLongAway means that it has been silent for longer than the guards insist.
@@ -145,8 +148,8 @@ func (w *world) hasFailed() bool {
 	return inWork || f.launchFailed || f.daemonFailed
 }
 
-// hasProgressed reports whether this attempt has started further on than the last.
+// hasProgressed reports whether this attempt has started further on than the last, and has more to do.
 func (w *world) hasProgressed() bool {
 	n := len(w.startedFrom)
-	return w.job.Resumes && n > 1 && w.startedFrom[n-1] > w.startedFrom[n-2]
+	return w.job.Resumes && !w.facts.notDone && n > 1 && w.startedFrom[n-1] > w.startedFrom[n-2]
 }

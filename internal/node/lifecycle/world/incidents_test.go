@@ -91,7 +91,7 @@ func (w *world) loseController() {
 
 func (w *world) suspend() {
 	send := func(sig syscall.Signal) {
-		w.facts.lastTrouble = w.now
+		w.facts.lastTrouble, w.facts.pausedSince = w.now, time.Time{}
 		w.signalSteps(sig)
 		for _, p := range w.batch.family() {
 			w.signal(p, sig)
@@ -104,10 +104,14 @@ func (w *world) suspend() {
 // pause is a STOP for the work alone, which the guards live through.
 func (w *world) pause() {
 	paused := w.liveWorkers()
+	if len(paused) > 0 {
+		w.facts.pausedSince = w.now
+	}
 	for _, k := range paused {
 		w.signal(k.process, syscall.SIGSTOP)
 	}
 	w.after(w.upTo(2*time.Minute), func() {
+		w.facts.pausedSince = time.Time{}
 		for _, k := range paused {
 			w.signal(k.process, syscall.SIGCONT)
 		}
@@ -135,6 +139,10 @@ func (w *world) signalByOwner() {
 	if reach == "batch" {
 		w.signalBatch(sig)
 		return
+	}
+	for _, s := range w.steps {
+		isStarting := s.caller != nil && !s.caller.hasEnded
+		w.facts.signalIsHidden = w.facts.signalIsHidden || isStarting || s.srun.Bare && w.job.Program.SavedStatus != 0
 	}
 	w.signalSteps(sig)
 	if reach == "full" {

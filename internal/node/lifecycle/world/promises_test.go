@@ -76,6 +76,8 @@ func (w *world) checkLine(e record.Event) {
 	w.promise(e.Bound != record.NoProgress || !w.hasProgressed(), "a job that progresses is given up")
 	if e.Kind == record.Stalled {
 		w.promise(w.now.Sub(f.lastWork) >= w.job.plan.StallTimeout, "a job at work is taken for stalled")
+		isPaused := !f.pausedSince.IsZero() && w.now.Sub(f.pausedSince) > 2*job.AskTimeout+2*time.Second
+		w.promise(!isPaused || len(w.liveWorkers()) == 0, "a paused job is taken for stalled")
 	}
 }
 
@@ -126,7 +128,7 @@ func (w *world) isCalledFor(cause record.Cause) bool {
 	case record.Stall:
 		return p.OnStall == settings.Requeue && f.wasStoppedAsStalled
 	case record.Failure:
-		return p.OnFailure == settings.Requeue && w.hasFailed()
+		return p.OnFailure == settings.Requeue && (w.hasFailed() || f.signalIsHidden)
 	case record.Health:
 		return f.isUnhealthy
 	case record.Launch:
@@ -204,7 +206,8 @@ func (w *world) isOwedRequeue() bool {
 		return p.OnOOM == settings.Retry && f.cutByKill && !f.ownerSignalled && !f.wasLongAway
 	case exitBroken:
 		isDisturbed := w.wasPreempted() || f.ownerSignalled || f.hadOwnWarning || len(f.victims) > 0
-		return p.OnFailure == settings.Requeue && !isDisturbed
+		mayBeSave := p.CheckpointCommand != "" && (f.limitWasNear || len(f.orders) > 0)
+		return p.OnFailure == settings.Requeue && !isDisturbed && !mayBeSave && !f.wasLongAway
 	}
 	return false
 }
