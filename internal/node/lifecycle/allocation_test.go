@@ -479,7 +479,7 @@ func TestAllocation(t *testing.T) {
 				{Ordered{Cause: record.Manual}, "Say note, Deliver, SetTimer expiry 2m0s"},
 				{Delivered{}, "Thaw stop"}, {gate, "85"},
 			}},
-		{name: "a repeat may be refused because the first was carried out", flags: retry, before: retried, beats: []beat{
+		{name: "a repeat is refused once the first has got through", flags: retry, before: retried, beats: []beat{
 			{Requeued{Err: job.ErrAway}, "SetTimer retry 2s"}, {rangRetry, "Query"}, {runs, "Requeue"},
 			{Requeued{Err: errors.New("no")}, "SetTimer retry 2s"}, {rangRetry, "Query"}, {requeued, "Update Mem=200"},
 		}},
