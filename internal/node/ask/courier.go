@@ -50,7 +50,7 @@ func (c *Courier) Deliver(d *save.Delivery) event.Delivered {
 	}
 	c.Watch = d.Watch()
 	e := d.Event()
-	if len(e.Asked) == 0 && !e.Trap && e.Steps == 0 { // nothing will end that they could be waiting for
+	if len(e.Asked) == 0 && e.Steps == 0 { // nothing will end that they could be waiting for
 		c.Thaw(action.Thaw{})
 	}
 	return e

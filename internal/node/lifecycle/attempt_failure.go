@@ -53,7 +53,7 @@ func (a *Attempt) scriptFailed() bool {
 	switch {
 	case a.plan.OnFailure != settings.Requeue || a.status.OK() || !a.mayFail():
 		return false
-	case a.disturbed || a.slurm.awaits(forTerm|forStep):
+	case a.disturbed || a.slurm.awaits(forTerm):
 		return false
 	case interrupts(signalOf(a.status)) && !a.steps.lostNode: // it may have called the real srun
 		return false

@@ -63,6 +63,10 @@ type Checkpoint struct {
 	// awaitsCommand means that checkpoint-command may yet turn out to have asked nobody.
 	awaitsCommand bool
 	progress      event.Progressed
+	// endedUnseen means that one who had an earlier request has ended since the guard last looked.
+	endedUnseen bool
+	// isWithdrawn means that the limit has moved away.
+	isWithdrawn bool
 	// isMoot means that Slurm is ending the job anyway.
 	isMoot bool
 }
@@ -76,11 +80,15 @@ func (c *Checkpoint) Begin(cause record.Cause) {
 		cause = record.ManualStop
 	}
 	if c.IsUnderWay() || c.HasCutShort() {
-		c.cause = cause
+		c.cause, c.isWithdrawn = cause, false
 		return
 	}
+	earlier := event.Progressed{Left: c.progress.Left}
+	if c.HasReachedSteps() {
+		earlier.StepsLeft = c.progress.StepsLeft
+	}
 	// A task that was asked before the limit was extended may not report again.
-	*c = Checkpoint{plan: c.plan, out: c.out, asked: c.asked & byStep, isMoot: c.isMoot}
+	*c = Checkpoint{plan: c.plan, out: c.out, asked: c.asked & byStep, progress: earlier, isMoot: c.isMoot}
 	c.state, c.cause = delivering, cause
 	c.out.Do(action.Deliver{GateHolds: true})
 	if c.plan.CheckpointCommand != "" {
@@ -96,13 +104,16 @@ func (c *Checkpoint) Begin(cause record.Cause) {
 // have to run, since it waits for the script's foreground command.
 func (c *Checkpoint) Withdraw() bool {
 	switch {
-	case c.cause != record.Timeout || c.state == outlived || c.someEnded():
+	case c.cause != record.Timeout || c.state == outlived || c.isWithdrawn || c.someEnded():
 		return false
 	case c.state == unsaved:
 		*c = Checkpoint{plan: c.plan, out: c.out}
 		return true
 	}
-	c.state = outlived
+	c.isWithdrawn = true
+	if !c.waitsForSteps() { // otherwise it must first be known whether those were asked
+		c.state = outlived
+	}
 	return !c.HasCutShort() && !c.HasSetOffTrap()
 }
 
@@ -147,9 +158,10 @@ func (c *Checkpoint) rang(timer action.Timer) {
 }
 
 func (c *Checkpoint) delivered(e event.Delivered) {
+	c.endedUnseen = !e.Missed && len(e.Asked) < c.progress.Left || e.Steps < c.progress.StepsLeft
 	c.progress = event.Progressed{Left: len(e.Asked), StepsLeft: e.Steps}
 	c.missed = e.Missed
-	if len(e.Asked) > 0 {
+	if len(e.Asked) > 0 || c.endedUnseen {
 		c.asked |= byRequest
 	}
 	if e.Trap {
@@ -262,7 +274,7 @@ func (c *Checkpoint) stepAsked() {
 	}
 	c.asked |= byStep
 	if c.state != outlived {
-		c.state = saving
+		c.allAsked()
 	}
 }
 
@@ -289,6 +301,10 @@ func (c *Checkpoint) reportsDue() {
 
 // allAsked ends the delivery, and deals with one that has reached nobody.
 func (c *Checkpoint) allAsked() {
+	if c.isWithdrawn {
+		c.state = outlived
+		return
+	}
 	if c.asked != 0 {
 		c.state = saving
 		return
