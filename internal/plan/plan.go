@@ -74,7 +74,7 @@ type Job struct {
 	ReportName string
 	// KilledBefore means that an earlier attempt may have run out of memory, which Slurm remembers.
 	KilledBefore bool
-	// ComesBack means that the guard may requeue the job, whatever the settings of a step say.
+	// ComesBack means that its settings can bring the job back, whatever the settings of a step say.
 	ComesBack bool
 }
 

@@ -143,7 +143,7 @@ func jobEnv(env job.Env, p plan.Plan, past record.Past) job.Env {
 	if past.LastCause != "" {
 		env = env.With(plan.LastCauseVariable + "=" + string(past.LastCause))
 	}
-	p.Job.ComesBack = p.Acts() && p.Requeues()
+	p.Job.ComesBack = p.Acts() && p.Returns()
 	p.Job.KilledBefore = past.Killed || past.LastCause == record.Unknown
 	p.Script = plan.Script{CopiesFromScratch: p.Script.CopiesFromScratch} // the rest is no task's concern
 	return env.With(

@@ -423,6 +423,10 @@ func TestAllocation(t *testing.T) {
 		}},
 		{name: "checkpoint-command succeeds", flags: "--checkpoint-command=true", before: commanded, beats: []beat{{CommandEnded{}, ""}, {gate, "85"}}},
 		{name: "checkpoint-command runs on", flags: "--checkpoint-command=cat", before: commanded, beats: []beat{{rangCommand, ""}, {gate, "85"}}},
+		{name: "a task's guard has passed a TERM on in doubt", flags: "--on-preempt=continue", before: start, beats: []beat{
+			{StepInterrupted{Signal: syscall.SIGTERM}, "Query"}, {away, "SetTimer retry 5s"}, {gate, "hold"},
+			{rangRetry, "Query"}, {preempted, "Say preempt preempt, Say note"}, {gate, "85"},
+		}},
 		{name: "the real srun reports a TERM", flags: "--on-preempt=continue", before: start, beats: []beat{
 			{GateReached{Reaped: job.Status{Code: 143}}, "Query"}, {preempted, "Say preempt preempt, Say note"}, {gate, "85"},
 		}},

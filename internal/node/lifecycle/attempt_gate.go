@@ -9,9 +9,8 @@ import (
 func (a *Attempt) gateReached(e event.GateReached) {
 	a.located(e.Place)
 	// That is how the real srun ends when its tasks die of TERM. Our own is watched already.
-	if e.Reaped == (job.Status{Code: wire.ExitTerminated}) && !a.save.HasCutShort() {
-		a.steps.terminated = a.now
-		a.stepMayBeCut()
+	if e.Reaped == (job.Status{Code: wire.ExitTerminated}) {
+		a.stepDiedOfTerm()
 	}
 }
 

@@ -49,10 +49,7 @@ func (a *Attempt) handleStep(e event.Event) {
 		a.steps.exposed -= e.Count
 		a.stepMayBeCut()
 	case event.StepInterrupted:
-		a.steps.lostNode = a.steps.lostNode || e.LostNode
-		if !e.LostNode && a.now.Sub(a.kills.stepLost) >= echoTime { // otherwise that was the kernel's KILL
-			a.disturb(e.Signal)
-		}
+		a.stepInterrupted(e)
 	case event.StepTerminated:
 		// The final TERM can reach the steps first. But the pipeline of a program that was asked to
 		// save needs the end of its input.
@@ -60,6 +57,28 @@ func (a *Attempt) handleStep(e event.Event) {
 			a.do(action.HoldPipes{})
 			a.slurm.query(forPipes)
 		}
+	}
+}
+
+func (a *Attempt) stepInterrupted(e event.StepInterrupted) {
+	switch {
+	case e.LostNode:
+		a.steps.lostNode = true
+	case e.Signal == syscall.SIGTERM:
+		a.disturb(e.Signal)
+		if !a.save.IsBusy() { // otherwise the checkpoint follows that step
+			a.stepDiedOfTerm()
+		}
+	case a.now.Sub(a.kills.stepLost) >= echoTime: // otherwise that was the kernel's KILL
+		a.disturb(e.Signal)
+	}
+}
+
+// stepDiedOfTerm takes a TERM that may have been a grace time's, and that no guard has held back.
+func (a *Attempt) stepDiedOfTerm() {
+	if !a.save.HasCutShort() {
+		a.steps.terminated = a.now
+		a.stepMayBeCut()
 	}
 }
 

@@ -65,7 +65,7 @@ func planWith(t testing.TB, flags string) plan.Plan {
 	}
 	p := plan.Plan{Settings: settings.Choices{Settings: settings.Default()}.Apply(set...).Settings}
 	p.Site.KillWait, p.Job.Socket = 30*time.Second, "socket"
-	p.Job.ComesBack = p.Acts() && p.Requeues()
+	p.Job.ComesBack = p.Acts() && p.Returns()
 	p.Job.OurWarning = p.Acts() && p.OnTimeout != settings.Stop
 	return p
 }

@@ -135,6 +135,6 @@ func (w *world) completePlan(p *plan.Plan) {
 	if w.oneIn(8) {
 		p.Job.OwnSignal = syscall.SIGURG
 	}
-	p.Job.ComesBack = p.Acts() && p.Requeues()
+	p.Job.ComesBack = p.Acts() && p.Returns()
 	p.Job.OurWarning = p.Acts() && p.OnTimeout != settings.Stop && p.Job.OwnSignal == 0
 }
