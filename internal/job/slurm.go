@@ -14,9 +14,9 @@ const NoLimit = 365 * 24 * time.Hour
 // ErrAway means that the controller did not answer. It may still act on the request.
 var ErrAway = errors.New("the controller does not answer")
 
-// AskTimeout is how long a guard waits for the controller. It is below the least KillWait, while
+// QueryTimeout is how long a guard waits for the controller. It is below the least KillWait, while
 // Slurm's own commands take 18 s to give up.
-const AskTimeout = 4 * time.Second
+const QueryTimeout = 4 * time.Second
 
 // Identity is the job that a process runs in.
 type Identity struct {
@@ -93,9 +93,9 @@ type Time struct {
 // Release is a version of Slurm as year and month: 2205 for 22.05.8.
 type Release int
 
-// MarksGrace is the first release that, whatever the script's status, treats a job which ends in
+// RemembersGrace is the first release that, whatever the script's status, treats a job which ends in
 // its grace time as preempted.
-const MarksGrace Release = 2405
+const RemembersGrace Release = 2405
 
 // ParseRelease reads the first version number in text, or gives 0.
 func ParseRelease(text string) Release {

@@ -30,7 +30,7 @@ func NewClient(env job.Env, dir string) Client {
 	// The user's preferences must not change what these commands select or print.
 	env = env.WithoutPrefix("SQUEUE_", "SCANCEL_", "SCONTROL_", "SACCT_", TrailPrefix).Without("SLURM_CLUSTERS")
 	path := strings.Trim(env.Get("PATH")+":"+dir, ":") + ":/usr/bin:/usr/local/bin"
-	return Client{env.With("PATH="+path, "SLURM_TIME_FORMAT=%s", "LC_ALL=C"), job.AskTimeout}
+	return Client{env.With("PATH="+path, "SLURM_TIME_FORMAT=%s", "LC_ALL=C"), job.QueryTimeout}
 }
 
 // Within returns a client that waits that long for each answer.

@@ -37,16 +37,16 @@ func play(t *testing.T, file string) {
 		},
 		Condition: condition,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"sh":       strict.Sh,
-			"submit":   positive(submit),
-			"ends":     positive(ends),
-			"await":    positive(await),
-			"until":    positive(until),
-			"gone":     positive(gone),
-			"mark":     positive(noteTime),
-			"lasted":   positive(lasted),
-			"open-mpi": positive(openMPI),
-			"twins":    positive(twins),
+			"sh":        strict.Sh,
+			"submit":    positive(submit),
+			"ends":      positive(ends),
+			"await":     positive(await),
+			"until":     positive(until),
+			"gone":      positive(gone),
+			"note-time": positive(noteTime),
+			"lasted":    positive(lasted),
+			"open-mpi":  positive(openMPI),
+			"twins":     positive(twins),
 		},
 	})
 }
@@ -221,7 +221,7 @@ func openMPI(ts *testscript.TestScript, _ []string) {
 	}
 }
 
-// noteTime is the command mark, from which lasted counts.
+// noteTime is the command note-time, from which lasted counts.
 func noteTime(ts *testscript.TestScript, _ []string) {
 	ts.Setenv("MARK", time.Now().Format(time.RFC3339Nano))
 }

@@ -220,9 +220,9 @@ func (t *task) query(topic string, since time.Time) event.Answered {
 		}
 		return answer
 	}
-	answer := ipc.Share(&t.node, topic, 2*job.AskTimeout, request)
+	answer := ipc.Share(&t.node, topic, 2*job.QueryTimeout, request)
 	if answer.Step != step && answer.Info != nil && answer.Info.Running && answer.Queried.Before(since) {
-		answer = ipc.Share(&t.node, t.topic(topic), 2*job.AskTimeout, request)
+		answer = ipc.Share(&t.node, t.topic(topic), 2*job.QueryTimeout, request)
 	}
 	if answer.Info == nil {
 		return event.Answered{Err: job.ErrAway}

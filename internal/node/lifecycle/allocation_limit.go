@@ -77,11 +77,11 @@ func (a *Allocation) warnOfLimit() {
 }
 
 // unanswered queries again soon, but does not let a silent controller cost the checkpoint.
-func (a *Allocation) unanswered(asked reasons) {
+func (a *Allocation) unanswered(why reasons) {
 	if !a.plan.Checkpoints() && !a.watchesLimit() && a.slurm.intention != inDoubt && a.slurm.later == 0 {
 		return
 	}
-	if asked.has(forWarning) && a.limit.end.IsZero() {
+	if why.has(forWarning) && a.limit.end.IsZero() {
 		a.limit = limit{a.now.Add(a.plan.WarnBefore), a.plan.WarnBefore}
 	}
 	isNear := !a.limit.end.IsZero() && a.limit.end.Sub(a.now) <= a.limit.warning

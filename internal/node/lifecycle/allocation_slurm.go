@@ -26,7 +26,7 @@ func (a *Allocation) terminated(everyone bool) {
 }
 
 func (a *Allocation) answered(e event.Answered) {
-	asked := a.slurm.finish()
+	why := a.slurm.finish()
 	a.slurm.isSilent = e.Err != nil
 	if e.Headway != nil {
 		a.followUp.headway = e.Headway
@@ -37,41 +37,41 @@ func (a *Allocation) answered(e event.Answered) {
 	}
 	runs, isGone := e.Err == nil && e.Info.Running, e.Err == nil && !e.Info.Running
 	switch {
-	case isGone && asked.has(forGroupTerm) && a.plan.Site.SignalsAll:
+	case isGone && why.has(forGroupTerm) && a.plan.Site.SignalsAll:
 		a.slurmEnds(e, action.Everybody)
-	case isGone && (asked.has(forTerm) || a.attempt.phase == over):
+	case isGone && (why.has(forTerm) || a.attempt.phase == over):
 		a.slurmEnds(e, action.Nobody)
 	case isGone && a.slurm.intention == inDoubt && !a.attempt.isLeaving(): // that TERM was the final one
 		a.slurmEnds(e, action.TopOnly)
-	case asked.has(forTerm):
+	case why.has(forTerm):
 		a.do(action.ReleasePipes{})
-		a.attempt.forward(syscall.SIGTERM, asked.has(forGroupTerm))
+		a.attempt.forward(syscall.SIGTERM, why.has(forGroupTerm))
 		a.slurm.intention = inDoubt // it may be anyone's TERM, and only the final one may start the clock
-	case asked.has(forPipes) && !isGone && !a.slurm.awaits(forTerm|forPipes):
+	case why.has(forPipes) && !isGone && !a.slurm.awaits(forTerm|forPipes):
 		a.do(action.ReleasePipes{})
 	}
 	if runs {
 		a.slurm.intention = letsRun
 	}
 	if !a.slurm.isEnding() && a.attempt.phase != preparing { // run asks again
-		a.learn(e, asked)
+		a.learn(e, why)
 	}
 }
 
 // learn acts on an answer after which the job goes on.
-func (a *Allocation) learn(e event.Answered, asked reasons) {
+func (a *Allocation) learn(e event.Answered, why reasons) {
 	if e.Err == nil && inGrace(e.Info) && !a.slurm.inGrace() {
-		a.beginGrace(e.Info, asked.has(forWarning))
+		a.beginGrace(e.Info, why.has(forWarning))
 		a.attempt.heardOfGrace()
 	}
-	if asked.has(forStep) {
+	if why.has(forStep) {
 		a.attempt.heardAfterStep(e.Err)
 	}
 	switch {
-	case asked.has(toDecide):
+	case why.has(toDecide):
 		a.followUp.answered(e.Err)
 	case e.Err != nil:
-		a.unanswered(asked)
+		a.unanswered(why)
 	case e.Info.Running:
 		a.watchLimit(e.Info)
 	default: // its TERM is on the way

@@ -81,7 +81,7 @@ func (t *Task) query() {
 
 func (t *Task) answered(e event.Answered) {
 	// A controller that preempts is often busy. If this is the end, half the time is still left.
-	hasTime := t.now.Sub(t.term.since)+time.Second+job.AskTimeout <= t.plan.Site.KillWait/2
+	hasTime := t.now.Sub(t.term.since)+time.Second+job.QueryTimeout <= t.plan.Site.KillWait/2
 	if e.Err != nil && t.term.reach == action.Nobody && !t.isStopping() && hasTime {
 		t.term.state = backoff
 		t.setTimer(action.Retry, time.Second)

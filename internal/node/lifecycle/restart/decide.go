@@ -138,7 +138,7 @@ func (f Facts) leave() Decision {
 		// A script without the gate may have called the real srun. Slurm keeps such a failure across
 		// requeues, so only in a first attempt is it this one's.
 		return Leave{}
-	case p.Release >= job.MarksGrace && p.Requeues:
+	case p.Release >= job.RemembersGrace && p.Requeues:
 		return Leave{ForGood}
 	}
 	return Leave{}
@@ -154,7 +154,7 @@ func (f Facts) yield() Decision {
 		return Inspect{About: action.AboutPreemption}
 	case !p.Requeues || f.Plan.Job.NoRequeue:
 		return Leave{ToSlurmsCancel}
-	case p.Release >= job.MarksGrace: // a requeue of ours would be followed by one of Slurm's
+	case p.Release >= job.RemembersGrace: // a requeue of ours would be followed by one of Slurm's
 		return Leave{ToSlurmsRequeue}
 	case f.Obstacle() != nil:
 		return GiveUp{f.Obstacle(), AtGraceEnd}

@@ -24,12 +24,13 @@ func settingsWith(t *testing.T, flags string) settings.Settings {
 func TestDecide(t *testing.T) {
 	const requeue, retry = "--on-timeout=requeue --max-restarts=3", "--on-oom=retry --max-mem=300M"
 	var (
-		runs    = Answers{Runs: true}
-		refusal = news.Refused{Err: errors.New("disabled")}
-		n2      = []string{"n2"}
-		needed  = news.NodesNeeded{Nodes: n2, Reason: "why"}
-		tooFew  = Answers{Runs: true, Exclusion: &job.Exclusion{Obstacle: "why"}}
-		spent   = news.Reached{Bound: record.MaxRestarts, Count: 3}
+		runs      = Answers{Runs: true}
+		refusal   = news.Refused{Err: errors.New("disabled")}
+		n2        = []string{"n2"}
+		needed    = news.NodesNeeded{Nodes: n2, Reason: "why"}
+		tooFew    = Answers{Runs: true, Exclusion: &job.Exclusion{Obstacle: "why"}}
+		atCeiling = &job.Time{Limit: time.Hour, Ceiling: time.Hour}
+		spent     = news.Reached{Bound: record.MaxRestarts, Count: 3}
 	)
 	on := func(release job.Release, requeues bool) Answers {
 		return Answers{Runs: true, Preemption: &job.Preemption{Release: release, Requeues: requeues}}
@@ -53,7 +54,8 @@ func TestDecide(t *testing.T) {
 			requeue, Facts{Cause: record.Manual, Past: record.Past{Requeues: 3}, Slurm: runs}, Requeue{},
 		},
 		"a signal from outside": {
-			requeue, Facts{Cause: record.Requested, Interrupted: true, Slurm: runs}, GiveUp{news.Interrupted{}, Plainly},
+			requeue, Facts{Cause: record.Requested, Interrupted: true, Slurm: runs},
+			GiveUp{news.Interrupted{}, Plainly},
 		},
 		"a retry must know the memory": {
 			retry, Facts{Cause: record.Memory, Slurm: runs}, Inspect{About: action.AboutMemory},
@@ -68,7 +70,7 @@ func TestDecide(t *testing.T) {
 		},
 		"the partition allows no more time": {
 			"--on-timeout=retry --max-time=9h",
-			Facts{Cause: record.Timeout, Slurm: Answers{Runs: true, Time: &job.Time{Limit: time.Hour, Ceiling: time.Hour}}},
+			Facts{Cause: record.Timeout, Slurm: Answers{Runs: true, Time: atCeiling}},
 			GiveUp{news.NoMoreTime{Has: time.Hour}, Plainly},
 		},
 		"a failure may get its node again": {

@@ -92,13 +92,15 @@ func TestHeadway(t *testing.T) {
 		events     []record.Event
 		stuck      bool
 	}{
-		"no file has changed":         {7, 7, []record.Event{requeued(2, 7)}, true},
-		"it saves at the final TERM":  {7, 7, []record.Event{requeued(2, 5)}, false},
-		"one has changed":             {7, 9, []record.Event{requeued(2, 7)}, false},
-		"the last one was preempted":  {7, 7, []record.Event{requeued(1, 7)}, false},
-		"twice without its argument":  {0, 0, []record.Event{noResume(2, "a"), requeued(2, 0), noResume(3, "a")}, true},
-		"the script has added it":     {0, 0, []record.Event{noResume(2, "a"), requeued(2, 0)}, false},
-		"it has got to its next part": {0, 0, []record.Event{noResume(2, "a"), requeued(2, 0), noResume(3, "b")}, false},
+		"no file has changed":        {7, 7, []record.Event{requeued(2, 7)}, true},
+		"it saves at the final TERM": {7, 7, []record.Event{requeued(2, 5)}, false},
+		"one has changed":            {7, 9, []record.Event{requeued(2, 7)}, false},
+		"the last one was preempted": {7, 7, []record.Event{requeued(1, 7)}, false},
+		"twice without its argument": {0, 0, []record.Event{noResume(2, "a"), requeued(2, 0), noResume(3, "a")}, true},
+		"the script has added it":    {0, 0, []record.Event{noResume(2, "a"), requeued(2, 0)}, false},
+		"it is at its next part": {
+			0, 0, []record.Event{noResume(2, "a"), requeued(2, 0), noResume(3, "b")}, false,
+		},
 	} {
 		e := Evidence{Attempt: 3, Work: record.Work{Files: c.found}, Events: c.events}
 		e.WatchesFiles, e.Files = c.found != 0, c.now

@@ -183,7 +183,8 @@ func (c *Checkpoint) delivered(e event.Delivered) {
 	if e.BareSteps || !c.plan.Checkpoints() {
 		c.relays++
 		c.visiting = true
-		r := survey.Request{Purpose: survey.Save, Cause: c.cause, Guards: !c.plan.Checkpoints(), RanksTold: e.RanksAsked}
+		r := survey.Request{Purpose: survey.Save, Cause: c.cause}
+		r.Guards, r.RanksTold = !c.plan.Checkpoints(), e.RanksAsked
 		c.out.Do(action.Visit{Request: r})
 	}
 }

@@ -98,7 +98,8 @@ func TestSparedShellsHaveAllTheTimeThatTheyNeed(t *testing.T) {
 }
 
 func TestAScriptWithoutTheGateIsNotSpared(t *testing.T) {
-	begin(t, action.Teardown{SpareShells: true}, "halt false term [1 2] kill []", process(1, "ksh", process(2, "train")))
+	script := process(1, "ksh", process(2, "train"))
+	begin(t, action.Teardown{SpareShells: true}, "halt false term [1 2] kill []", script)
 }
 
 func TestAnIdleScriptIsHalted(t *testing.T) {

@@ -76,7 +76,7 @@ func (w *world) checkLine(e record.Event) {
 	w.promise(e.Bound != record.NoProgress || !w.hasProgressed(), "a job that progresses is given up")
 	if e.Kind == record.Stalled {
 		w.promise(w.now.Sub(f.lastWork) >= w.job.plan.StallTimeout, "a job at work is taken for stalled")
-		isPaused := !f.pausedSince.IsZero() && w.now.Sub(f.pausedSince) > 2*job.AskTimeout+2*time.Second
+		isPaused := !f.pausedSince.IsZero() && w.now.Sub(f.pausedSince) > 2*job.QueryTimeout+2*time.Second
 		w.promise(!isPaused || len(w.liveWorkers()) == 0, "a paused job is taken for stalled")
 	}
 }
@@ -122,7 +122,7 @@ func (w *world) isCalledFor(cause record.Cause) bool {
 	case record.Requested:
 		return p.OnTimeout == settings.Requeue
 	case record.Preemption:
-		return w.wasPreempted() && w.slurm.Requeues && w.slurm.Release < job.MarksGrace
+		return w.wasPreempted() && w.slurm.Requeues && w.slurm.Release < job.RemembersGrace
 	case record.Memory:
 		return p.OnOOM == settings.Retry && len(f.victims) > 0
 	case record.Stall:

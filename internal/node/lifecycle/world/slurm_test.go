@@ -196,7 +196,7 @@ func (w *world) requeue(why string) {
 func (w *world) complete() {
 	s := &w.slurm
 	w.isOver, w.facts.endedByItself = true, s.info.Running
-	if s.info.Running && s.isMarked && s.Release >= job.MarksGrace && s.Requeues && !s.forbidsRequeue {
+	if s.info.Running && s.isMarked && s.Release >= job.RemembersGrace && s.Requeues && !s.forbidsRequeue {
 		s.isPending, s.isMarked = true, false
 		s.info.Restarts++
 	}
@@ -210,14 +210,14 @@ func (w *world) call(serve func() error, reply func(error)) {
 	if w.now.Before(s.awayUntil) || s.temper == flaky && w.oneIn(4) {
 		w.facts.lastTrouble = w.now
 		if w.oneIn(2) {
-			w.after(max(s.awayUntil.Sub(w.now), w.upTo(3*job.AskTimeout)), func() { _ = serve() })
+			w.after(max(s.awayUntil.Sub(w.now), w.upTo(3*job.QueryTimeout)), func() { _ = serve() })
 		}
-		w.after(job.AskTimeout, func() { reply(job.ErrAway) })
+		w.after(job.QueryTimeout, func() { reply(job.ErrAway) })
 		return
 	}
 	way := 20 * time.Millisecond
 	if s.temper == slow {
-		way = job.AskTimeout/2 - way
+		way = job.QueryTimeout/2 - way
 	}
 	w.after(10*time.Millisecond+w.upTo(way), func() {
 		err := serve()
