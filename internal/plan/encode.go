@@ -72,6 +72,7 @@ func (p *Plan) fields() []field {
 		field{"step.our-name", settings.Switch(&p.Step.OurName)},
 		field{"step.job-name", text(&p.Step.JobName)},
 		field{"step.our-exit-code", settings.Switch(&p.Step.OurExitCode)},
+		field{"step.time-limit", settings.Duration(&p.Step.TimeLimit)},
 		field{"step.may-abort", settings.Switch(&p.Step.MayAbort)},
 		field{"step.after-kill", settings.Switch(&p.Step.AfterKill)},
 		field{"step.memory", text(&p.Step.Memory)},

@@ -4,6 +4,7 @@ package plan
 
 import (
 	"syscall"
+	"time"
 
 	"xbatch/internal/job"
 	"xbatch/internal/settings"
@@ -103,6 +104,9 @@ type Step struct {
 	// AfterKill says that the step began after the job's others were told to end.
 	AfterKill bool
 
+	// TimeLimit is the step's own, or 0.
+	TimeLimit time.Duration
+
 	// Memory is the step's own option for that, such as --mem=1G, or "".
 	Memory string
 
@@ -112,6 +116,12 @@ type Step struct {
 	Output, Error string
 	// OpensOutput says that the task must open Output itself, as it always does Error.
 	OpensOutput bool
+}
+
+// HasTimedOut reports whether Slurm may have ended a step that has run for that long, at its own limit.
+func (s Step) HasTimedOut(ran time.Duration) bool {
+	const startTime = 10 * time.Second
+	return s.TimeLimit > 0 && ran+startTime >= s.TimeLimit
 }
 
 // Supervised reports whether a batch guard watches over the job.

@@ -34,20 +34,22 @@ const (
 var causes = map[Cause]struct {
 	phrase string
 	budget Budget
+	// spares means that the guard ends the attempt to spare its nodes, which a site wants to know.
+	spares bool
 }{
-	Timeout:    {"it reached its time limit", RestartBudget},
-	Preemption: {"it was preempted", RestartBudget},
-	Memory:     {"it ran out of memory", RestartBudget},
-	Requested:  {"the script asked for a requeue", RestartBudget},
-	Launch:     {"its first step could not be launched", RestartBudget},
-	Stall:      {"it showed no sign of life", FailureBudget},
-	Failure:    {"a task or the script failed", FailureBudget},
-	Health:     {"a node failed its health check", HealthBudget},
-	Manual:     {"xctl checkpoint asked for a requeue", NoBudget},
-	ManualStop: {"xctl checkpoint asked it to stop", NoBudget},
-	Requeue:    {"it was requeued", RestartBudget},
-	Cancel:     {"it was cancelled", RestartBudget},
-	Unknown:    {"of something that left no record, such as a preemption or a failed node", RestartBudget},
+	Timeout:    {"it reached its time limit", RestartBudget, false},
+	Preemption: {"it was preempted", RestartBudget, false},
+	Memory:     {"it ran out of memory", RestartBudget, true},
+	Requested:  {"the script asked for a requeue", RestartBudget, false},
+	Launch:     {"its first step could not be launched", RestartBudget, false},
+	Stall:      {"it showed no sign of life", FailureBudget, true},
+	Failure:    {"a task or the script failed", FailureBudget, true},
+	Health:     {"a node failed its health check", HealthBudget, true},
+	Manual:     {"xctl checkpoint asked for a requeue", NoBudget, false},
+	ManualStop: {"xctl checkpoint asked it to stop", NoBudget, false},
+	Requeue:    {"it was requeued", RestartBudget, false},
+	Cancel:     {"it was cancelled", RestartBudget, false},
+	Unknown:    {"of something that left no record, such as a preemption or a failed node", RestartBudget, false},
 }
 
 // Phrase puts the cause into words that complete "the attempt ended because".

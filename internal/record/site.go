@@ -60,7 +60,7 @@ func (e Event) ForSite(a Allocation, address string) Event {
 // Stop is the cause for which a guard has ended the attempt with this event, to spare its nodes.
 func (e Event) Stop() Cause {
 	switch {
-	case e.Kind == OutOfMemory || e.Kind == Stalled || e.Kind == Failed || e.Kind == Requeued && e.Cause == Health:
+	case causes[e.Cause].spares && e.Kind == Kind(e.Cause) || e.Kind == Requeued && e.Cause == Health:
 		return e.Cause
 	case e.Kind == GaveUp && e.Bound == NoProgress:
 		return Cause(NoProgress)

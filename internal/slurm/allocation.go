@@ -1,9 +1,23 @@
 package slurm
 
 import (
+	"errors"
 	"strconv"
 	"strings"
 )
+
+// NodeCount says how many nodes a running job has now.
+func (c Client) NodeCount(address string) (count int, err error) {
+	out, err := c.Run("squeue", "--noheader", "--all", "--jobs="+address, "--format=%D")
+	for word := range strings.FieldsSeq(out) {
+		n, _ := strconv.Atoi(word) // what is no number is no node
+		count += n
+	}
+	if err == nil && count == 0 {
+		err = errors.New("the job is not running")
+	}
+	return count, err
+}
 
 // GPUsByNode lists the nodes that a running job has now, each with the number of GPUs that it holds
 // there. One component of a heterogeneous job has the address ID+OFFSET.
@@ -26,7 +40,10 @@ func (c Client) GPUsByNode(address string) (map[string]int, error) {
 }
 
 // nodeListsByGPUs reads lines such as "Nodes=n[1-2] CPU_IDs=0-7 Mem=800 GRES=gpu:4(IDX:0-3)".
+// A job's name comes before them, and its other texts after them.
 func nodeListsByGPUs(details string) map[int][]string {
+	_, details, _ = strings.Cut(details, "\n   Socks/Node=")
+	details, _, _ = strings.Cut(details, "\n   MinCPUsNode=")
 	lists := map[int][]string{}
 	for line := range strings.Lines(details) {
 		words := strings.Fields(line)

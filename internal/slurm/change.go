@@ -75,6 +75,9 @@ func (c Client) undo(before Fields, updates []job.Update) (back []job.Update) {
 		if update.Field == job.MemoryPerNode || update.Field == job.MemoryPerCPU {
 			value = strconv.Itoa(requestedMemory(before, c.env).Size)
 		}
+		if value == "0" { // it is not known, and that would ask for all of a node's
+			continue
+		}
 		back = append(back, job.Update{Field: update.Field, Value: value})
 	}
 	return back
@@ -88,7 +91,7 @@ func (c Client) Mark(address, cause string) error {
 		return err
 	}
 	for _, row := range rows {
-		comment := row.Text("Comment")
+		comment := strings.TrimPrefix(row["Comment"], "(null)")
 		earlier, marked := strings.CutPrefix(comment, prefix)
 		if comment != "" && (!marked || strings.ContainsAny(earlier, " \n")) {
 			return nil

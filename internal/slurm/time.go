@@ -81,6 +81,9 @@ func (c Client) timeIn(partition, f, config Fields) (job.Time, error) {
 	outlook, err := c.foresee(request, change...)
 	if outlook == blocked { // it is better to wait for the end of a maintenance than to be cut short
 		outlook, err = c.foreseeAt(later, request, change)
+		if outlook == untold {
+			outlook = blocked
+		}
 	}
 	if errors.Is(err, job.ErrAway) {
 		return t, err

@@ -39,8 +39,8 @@ type Request struct {
 	PIDs map[string][]int `json:",omitempty"`
 	// Cause is that of a Save or an Order. For an Order, "" leaves it to the job's settings.
 	Cause record.Cause `json:",omitempty"`
-	// Guards makes a Save reach the guards of tasks too. RanksTold means that mpirun has had the signal.
-	Guards, RanksTold bool
+	// Guards makes a Save reach the guards of tasks too. RanksAsked means that mpirun has had the signal.
+	Guards, RanksAsked bool
 }
 
 // Survey has an entry for each node of a job, in Slurm's order.

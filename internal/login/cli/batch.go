@@ -106,7 +106,10 @@ func (b *batch) run(args []string) (job.Status, error) {
 
 func (b *batch) guarded(request rewrite.Request, d Decision) (job.Status, error) {
 	slurmDir := filepath.Dir(b.sbatch.Path)
-	site := slurm.ReadSite(b.env, slurmDir)
+	var site job.Site
+	if b.line.Explain || d.Guard != settings.Off {
+		site = slurm.ReadSite(b.env, slurmDir)
+	}
 	if b.line.Explain {
 		added, _ := d.Plan(request, plan.Install{}, site)
 		_, err := fmt.Print(xflag.Explain(d.Choices, "default", added) + d.Grounds)

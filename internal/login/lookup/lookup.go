@@ -148,7 +148,9 @@ func (c *Cluster) cacheFor(question string) cacheFile {
 		return ""
 	}
 	host, _ := os.Hostname() // without one, all share a file
-	cluster := []string{host, c.user, c.env.Get("SLURM_CONF"), c.env.Get("SLURM_CONF_SERVER")}
+	// Another release may be in use beside this one, and must not take our format for its own.
+	const format = "2"
+	cluster := []string{format, host, c.user, c.env.Get("SLURM_CONF"), c.env.Get("SLURM_CONF_SERVER")}
 	sum := sha256.Sum256([]byte(strings.Join(cluster, "\n")))
 	return cacheFile(filepath.Join(dir, fmt.Sprintf("%s.%x", question, sum[:8])))
 }

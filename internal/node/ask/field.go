@@ -104,6 +104,9 @@ func (s *search) take(w word) error {
 	keyword := w.keyword()
 	opens := keyword == "&"+s.section && !s.entered // a program reads only the first
 	inside := s.section == "" || s.depth > 0
+	if w.quote != 0 && !w.isAssigned() && s.section == "" { // as in JSON
+		keyword = strings.ToLower(w.text)
+	}
 	isKey := inside && keyword != "" && shell.Patterns{s.key}.Match(keyword)
 	switch {
 	case keyword == "@if" || keyword == "@endif":

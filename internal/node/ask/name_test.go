@@ -192,3 +192,13 @@ func TestAFixedNameNeedsNoInput(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestAKeyMayBeQuotedInAUsersRecipe(t *testing.T) {
+	for _, input := range []string{`{"name": "si", "steps": 3}`, "{\n  \"name\": \"si\"\n}", `"name" = "si"`} {
+		r := run{command: "solver in", files: files{"in": input}}
+		got := r.stopFile(t, settings.Recipe{File: "{name:run}.STOP"})
+		if got != "si.STOP" {
+			t.Errorf("%s: got %s", input, got)
+		}
+	}
+}

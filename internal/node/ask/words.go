@@ -75,8 +75,8 @@ func wordsOf(text string) iter.Seq[word] {
 
 // cutGap skips to the next word, and returns the separators on the way.
 func cutGap(line string) (found, rest string) {
-	rest = strings.TrimLeft(line, blanks+separators)
-	gap := line[:len(line)-len(rest)]
+	rest = strings.TrimLeft(line, blanks+separators+"{")
+	gap := strings.ReplaceAll(line[:len(line)-len(rest)], "{", "")
 	return strings.Join(strings.Fields(gap), ""), rest
 }
 

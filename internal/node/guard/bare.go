@@ -36,12 +36,12 @@ func (b *batch) watchBare(kills int, read uint64, before *proctree.ID) {
 	if len(b.steps.bare) == 0 {
 		return
 	}
-	only := b.onlyStep()
+	only, env := b.onlyStep(), b.env
 	b.spawn(func() {
 		var e event.BareKilled
 		nowKills, written := procfs.JobKills(), b.stderr.Read()
 		if nowKills > kills { // that is cheap to see, and whose kill it was is not
-			node := visit.Here(survey.Request{Purpose: survey.Watch}, b.plan.Settings, b.env)
+			node := visit.Here(survey.Request{Purpose: survey.Watch}, b.plan.Settings, env)
 			e = event.BareKilled{Count: node.Kills, Supervisor: node.Supervisor}
 		}
 		const most = 64 << 10

@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -125,7 +126,27 @@ func (l *loop) takeSignals() {
 	}
 }
 
+// forwardOnceCaught polls ever more seldom, since the child may never catch that signal.
+func (l *loop) forwardOnceCaught(sig syscall.Signal, pause time.Duration) {
+	time.AfterFunc(pause, func() {
+		l.post(func() {
+			child := procfs.Read([]int{l.child.PID})
+			switch {
+			case l.child.Ended || len(child) == 0:
+			case child[0].Caught.Has(sig) && (!child[0].IsShell() || child[0].Traps(sig)):
+				linux.Send(l.child.PID, sig)
+			default:
+				l.forwardOnceCaught(sig, pause+pause/4)
+			}
+		})
+	})
+}
+
 func (l *loop) forward(a action.Forward) {
+	if a.OnceCaught {
+		l.forwardOnceCaught(a.Signal, watchInterval)
+		return
+	}
 	if l.triage != nil && a.Signal != syscall.SIGCONT {
 		l.triage.Hurry()
 	}

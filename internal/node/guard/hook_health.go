@@ -28,12 +28,14 @@ func (h healthHook) beforeScript(p *preparation) {
 	if len(hidden) > 0 {
 		h.journal.write(news.NoVerdict{Nodes: hidden})
 	}
-	unhealthy := news.Unhealthy{Nodes: slices.DeleteFunc(slices.Clone(e.Survey), isHealthy), IsObserved: p.OnlyChecks}
+	unhealthy := news.Unhealthy{Nodes: slices.DeleteFunc(slices.Clone(e.Survey), isHealthy)}
 	if len(unhealthy.Nodes) == 0 {
 		return
 	}
+	isBlamed := slices.ContainsFunc(e.Survey, mayHaveCommand)
+	unhealthy.IsObserved = p.OnlyChecks && isBlamed
 	h.journal.write(unhealthy)
-	if !slices.ContainsFunc(e.Survey, mayHaveCommand) {
+	if !isBlamed {
 		h.journal.write(news.RunsAnyway{Obstacle: news.CheckMissing{}})
 		return
 	}

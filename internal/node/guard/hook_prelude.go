@@ -17,9 +17,10 @@ import (
 )
 
 // preludeCode runs the site's lines, and leaves their environment in a file however they end, even if
-// they take the EXIT trap for themselves. This bash imports functions, so that they can call module.
+// they take the EXIT trap for themselves. A subshell writes nothing, since it may outlive the file. This
+// bash imports functions, so that the lines can call module.
 const preludeCode = `_xb_file=$2
-_xb_keep() { /usr/bin/env -0 >|"$_xb_file"; }
+_xb_keep() { [[ $BASHPID != $$ ]] || /usr/bin/env -0 >|"$_xb_file"; }
 [[ -o posix ]] || exit() { set -- "${1-$?}"; _xb_keep; builtin exit "$1"; }
 trap _xb_keep EXIT ERR
 eval "set --; $1"

@@ -18,6 +18,8 @@ type steps struct {
 	bare, exposed []proctree.ID
 	// unlaunched are the pids of those that have given up.
 	unlaunched []int
+	// lostNodes is how many the job is known to have lost. Each loss explains the end of a step once.
+	lostNodes int
 }
 
 // serve takes messages from the job's sruns and tasks on this node.
@@ -66,9 +68,9 @@ func (b *batch) heardOfStep(m wire.Step) {
 	case wire.Terminated:
 		b.emit(event.StepTerminated{})
 	case wire.Interrupted:
-		b.emit(event.StepInterrupted{Signal: m.Signal})
-	case wire.LostNode:
-		b.emit(event.StepInterrupted{LostNode: true})
+		isNews := m.LostNodes > b.steps.lostNodes
+		b.steps.lostNodes = max(b.steps.lostNodes, m.LostNodes)
+		b.emit(event.StepInterrupted{Signal: m.Signal, LostNode: isNews})
 	case wire.Launched:
 		b.emit(event.StepEnded{Launched: true})
 	case wire.Refused, wire.Away:

@@ -18,8 +18,8 @@ import (
 // Allocation is a job for as long as it has its nodes. It knows of Slurm, the time limit and the
 // grace time, and holds one Attempt at a time.
 //
-// An event only adds to what is known. What follows is worked out afterwards, from all that is known,
-// so the order in which events come cannot leave one part behind another.
+// An event adds to what is known. Whether to move on is worked out afterwards, from all that is known,
+// so that does not depend on the order in which events come.
 type Allocation struct {
 	*core
 	past   record.Past
@@ -32,7 +32,9 @@ type Allocation struct {
 	followUp *followUp
 	// prepared is the word of the hooks before the script, until it is acted on.
 	prepared *event.Prepared
-	hasLeft  bool
+	// owesWarning means that the user's own --signal has come before the script.
+	owesWarning bool
+	hasLeft     bool
 }
 
 func newAllocation(p plan.Plan, past record.Past, memory news.Memory) *Allocation {
@@ -95,6 +97,7 @@ func (a *Allocation) advance() {
 		a.leave(a.followUp.outcome())
 		return
 	case runsAgain:
+		a.slurm.grace = time.Time{} // so that the fresh attempt is told of it
 		a.beginAttempt()
 		a.run(true)
 	case waits:
@@ -136,6 +139,9 @@ func (a *Allocation) begin(e event.Prepared) {
 // run starts the script. If that is late, a warning or a grace time may have come before it.
 func (a *Allocation) run(isLate bool) {
 	a.attempt.run()
+	if a.owesWarning {
+		a.do(action.Forward{Signal: a.plan.Job.OwnSignal, OnceCaught: true})
+	}
 	// Slurm keeps one --signal, which may be the user's.
 	if a.watchesLimit() && (isLate || !a.plan.Job.OurWarning) || isLate && a.plan.OnPreempt != settings.Stop {
 		a.slurm.query(toKnow)
@@ -154,6 +160,7 @@ func (a *Allocation) signalled(e event.Signalled) {
 		a.attempt.handle(e)
 	default:
 		a.attempt.forward(e.Signal, e.Everyone)
+		a.owesWarning = a.owesWarning || a.attempt.isUnstarted() && e.Signal == a.plan.Job.OwnSignal
 		// With send_user_signal, a grace time starts with the user's signal.
 		if e.Signal == a.plan.Job.OwnSignal && a.plan.OnPreempt == settings.Checkpoint {
 			a.slurm.query(toKnow)
@@ -175,7 +182,7 @@ func (a *Allocation) rang(e event.Rang) {
 // ordered begins a checkpoint that the user has asked for.
 func (a *Allocation) ordered(cause record.Cause) {
 	switch {
-	case a.attempt.isUnstarted():
+	case a.attempt.phase == preparing:
 		a.do(action.Refuse{Reason: news.NotStarted})
 	case a.attempt.phase != running || a.followUp.requeue.isOrdered():
 		a.do(action.Refuse{Reason: news.AlreadyEnding})

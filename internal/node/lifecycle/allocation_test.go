@@ -335,7 +335,42 @@ func TestAllocation(t *testing.T) {
 		{name: "scancel before the script", flags: "--health-command=true", before: sick[:1], beats: []beat{
 			{sigterm, "Query"}, {cancelled, "Say stop cancel, Exit 143"},
 		}},
-		{name: "which has ended the check", flags: "--health-command=true", before: sick[:1], beats: []beat{
+		{name: "a cancel in doubt starts no script either", flags: "--health-command=true", before: sick,
+			change: func(p *plan.Plan) { p.Job.OwnSignal = syscall.SIGTERM }, beats: []beat{
+				{sigterm, "Query"}, {away, "SetTimer retry 5s"}, {without(""), "Say give-up health, Exit 85"},
+			}},
+		{name: "the user's own warning waits for the script", flags: "--health-command=true", before: sick[:1],
+			change: func(p *plan.Plan) { p.Job.OwnSignal = syscall.SIGUSR1 }, beats: []beat{
+				{usr1, ""}, {Signalled{Signal: wire.StepOOM}, ""}, {Prepared{}, "Launch, Forward USR1"}, {gate, "go"},
+			}},
+		{name: "a fresh attempt hears of the grace time", flags: "--health-command=true --on-preempt=checkpoint",
+			before: sick[:2], beats: []beat{
+				{preempted, "Say preempt preempt, Inspect"}, {without(""), "Say note, Launch listen, Query"},
+				{preempted, "Say preempt preempt, Deliver"},
+			}},
+		{name: "a signal ends a program that has outlived a request", flags: "--on-timeout=requeue",
+			before: askedThenExtended, beats: []beat{
+				{Signalled{Signal: syscall.SIGINT, Everyone: true}, "Forward INT group"}, {oneDone, "Thaw stop"},
+				{exited(130), "Clear"}, {Cleared{}, "Query"}, {postponed, "Say give-up timeout, Exit 85"},
+			}},
+		{name: "a script may get over a signal to a step", flags: "--done-command=x --on-timeout=requeue",
+			before: start, beats: []beat{
+				{StepInterrupted{Signal: syscall.SIGKILL}, ""}, {time.Minute, ""}, {ok, "Review"},
+				{Reviewed{Unfinished: true}, "Clear"}, {Cleared{}, "Query"}, {runs, "Say requeue requested, Requeue"},
+			}},
+		{name: "an order to stop holds in a grace time", flags: "--on-preempt=continue", before: toStop,
+			beats: slices.Concat(wound, []beat{
+				{preempted, "Say preempt preempt, Inspect"}, {mode(2411, true), "Finish, Exit 85"},
+			})},
+		{name: "what was found out of an earlier limit is dropped", flags: "--on-timeout=retry --max-time=9h",
+			before: start, beats: []beat{
+				{880 * time.Second, ""}, {warning, "Query"}, {runs, "SetTimer limit 1m50s, Inspect"},
+				{rangLimit, "Query"}, {postponed, "SetTimer limit 1h6m40s"}, {times(17, 999), ""},
+				{4000 * time.Second, ""}, {rangLimit, "Query"}, {postponed, "SetTimer limit 1m50s, Inspect"},
+				{Inspected{Err: errors.New("no")}, ""}, {110 * time.Second, ""}, {rangLimit, "Query"},
+				{postponed, "Inspect"},
+			}},
+		{name: "a cancel that has ended the check", flags: "--health-command=true", before: sick[:1], beats: []beat{
 			{sigterm, "Query"}, {Prepared{TookTime: true}, ""}, {cancelled, "Say stop cancel, Exit 143"},
 		}},
 		{name: "or a signal that would have ended it", flags: "--health-command=true", before: sick[:1], beats: []beat{
@@ -489,7 +524,7 @@ func TestAllocation(t *testing.T) {
 			beats: []beat{
 				{Delivered{Steps: 1}, "SignalSteps WINCH"}, {Relayed{Signal: wire.Warning}, "SetTimer reports 5s"},
 				{rangReports, "Thaw, Say unsaved timeout"},
-				{Signalled{Signal: wire.StepTold}, "Say checkpoint timeout"}, {Signalled{Signal: wire.StepTold}, ""},
+				{Signalled{Signal: wire.StepAsked}, "Say checkpoint timeout"}, {Signalled{Signal: wire.StepAsked}, ""},
 				{Progressed{StepsEnded: 1}, "Thaw stop"}, {gate, "85"},
 			}},
 		{name: "a slow save ends after the limit was extended", flags: "--on-timeout=requeue",
@@ -525,7 +560,7 @@ func TestAllocation(t *testing.T) {
 			beats: []beat{
 				{Delivered{Steps: 1}, "SignalSteps WINCH"}, {Relayed{Signal: wire.Warning}, "SetTimer reports 5s"},
 				{Progressed{StepsEnded: 1}, ""}, {gate, "hold"},
-				{Signalled{Signal: wire.StepTold}, "Thaw stop"}, {gate, "85"},
+				{Signalled{Signal: wire.StepAsked}, "Thaw stop"}, {gate, "85"},
 			}},
 		{name: "the last step ends while the controller is away", flags: "--on-timeout=requeue",
 			before: slices.Concat(start, nearLimit), beats: []beat{
@@ -658,7 +693,7 @@ func TestAllocation(t *testing.T) {
 			before: slices.Concat(start, nearLimit), beats: []beat{
 				{Delivered{Steps: 1}, "SignalSteps WINCH"}, {Progressed{StepsEnded: 1}, "SetTimer reports 5s"},
 				{rangRetry, "Query"}, {postponed, "Say note, SetTimer limit 1h6m40s"}, {gate, "hold"},
-				{Signalled{Signal: wire.StepTold}, "Thaw stop"}, {gate, "85"},
+				{Signalled{Signal: wire.StepAsked}, "Thaw stop"}, {gate, "85"},
 			}},
 		{name: "a job that has ended during an inspection is not requeued", flags: "--on-timeout=retry --max-time=9h",
 			before: outOfTime, beats: []beat{{rangLimit, "Query"}, {cancelled, ""}, {times(60, 999), ""}}},

@@ -117,6 +117,9 @@ func (a *Attempt) handle(e event.Event) {
 }
 
 func (a *Attempt) heardFromTask(e event.Signalled) {
+	if a.isUnstarted() { // the step is the prelude's
+		return
+	}
 	switch e.Signal {
 	case wire.StepOOM:
 		a.stopForStep()
@@ -124,10 +127,12 @@ func (a *Attempt) heardFromTask(e event.Signalled) {
 		a.noteKill()
 	case wire.StepLost:
 		a.stepLost()
-	case wire.StepTold:
+	case wire.StepAsked:
+		a.steps.asked = a.now
 		a.save.Step(e)
-	default:
+	case wire.StepFailed:
 		a.findFailure()
+	default:
 	}
 }
 
@@ -144,6 +149,7 @@ func (a *Attempt) rang(e event.Rang) {
 
 func (a *Attempt) visited(e event.Visited) {
 	if e.Purpose == survey.Save {
+		a.steps.asked = a.now
 		a.save.Step(e)
 		return
 	}
@@ -251,11 +257,16 @@ func (a *Attempt) yieldToSlurm(reach action.Reach) {
 }
 
 func (a *Attempt) scriptEnded(e event.Ended) {
-	if a.signalAhead(e.Status) == syscall.SIGTERM && a.phase == running && !a.disturbed && !a.slurm.awaits(forTerm) {
+	// After a late save we have sent that TERM ourselves, and it must not pass for the owner's.
+	isExplained := a.disturbed || a.slurm.awaits(forTerm) || a.save.IsOutlived() && a.save.IsOver()
+	if a.signalAhead(e.Status) == syscall.SIGTERM && a.phase == running && !isExplained {
 		a.slurm.query(forTerm | forGroupTerm)
 	}
 	attemptPhases.move(&a.phase, ended)
 	a.status, a.kills.owed = e.Status, e.Killed
+	if a.steps.wereJustInterrupted(a.now) {
+		a.disturb(a.steps.signal)
+	}
 	a.located(news.Place{})
 	if a.scriptFailed() {
 		a.failure = e.Status

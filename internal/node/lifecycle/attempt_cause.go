@@ -45,7 +45,11 @@ func (a *Attempt) isInterrupted(cause record.Cause) bool {
 	switch {
 	case a.slurm.inGrace(): // its TERM was Slurm's
 		return false
-	case a.isUnstarted() || cause == record.Launch || cause == record.Requested && a.review == foundUnfinished:
+	case a.isUnstarted():
+		return a.interruptedBy != 0 || a.slurm.intention == inDoubt
+	case a.save.IsOutlived() && cause == a.save.Cause() && a.phase == over: // the request is long past
+		return a.interruptedBy != 0
+	case cause == record.Launch || cause == record.Requested && a.review == foundUnfinished:
 		return a.interruptedBy != 0
 	case cause == record.Memory && a.kills.wasOutlived:
 		return a.status.Number() != wire.ExitOOM && a.interruptedBy.Has(signalOf(a.status))

@@ -4,6 +4,7 @@ import (
 	"xbatch/internal/job"
 	"xbatch/internal/node/lifecycle/event"
 	"xbatch/internal/node/wire"
+	"xbatch/internal/settings"
 )
 
 func (a *Attempt) gateReached(e event.GateReached) {
@@ -15,7 +16,8 @@ func (a *Attempt) gateReached(e event.GateReached) {
 }
 
 func (a *Attempt) gateRaised() bool {
-	bySlurm := a.slurm.intention != letsRun || a.slurm.isSilent || a.slurm.awaits(forTerm|forStep)
+	mayMissGrace := a.slurm.isSilent && a.plan.OnPreempt != settings.Stop
+	bySlurm := a.slurm.intention != letsRun || mayMissGrace || a.slurm.awaits(forTerm|forStep)
 	bySteps := a.steps.first == lost || a.steps.exposed > 0 || a.steps.cutByGrace
 	return bySlurm || bySteps || a.stoppedFor != "" || a.save.HasBegun()
 }

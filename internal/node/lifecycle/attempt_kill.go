@@ -156,7 +156,7 @@ func (a *Attempt) answerKill() {
 // bareKilled takes a kill in a step without a guard, of which only its srun's status can say more.
 func (a *Attempt) bareKilled(e event.BareKilled) {
 	isNew, killed := a.kills.isNew(e), event.OOMKilled{Supervisor: e.Supervisor}
-	if a.kills.reactionTo(killed) != triagesIt {
+	if a.kills.reactionTo(killed) != triagesIt || a.isUnstarted() {
 		if isNew {
 			a.oomKilled(killed)
 		}

@@ -35,8 +35,18 @@ type steps struct {
 	cutByGrace bool
 	// lostNode means that Slurm has killed one for that, which explains a status of 137.
 	lostNode bool
+	// signal is the last from outside that has ended one, which was at signalled.
+	signal    syscall.Signal
+	signalled time.Time
 	// ended is when a step last ended that such a TERM may have reached, and terminated when one died of a TERM.
 	ended, terminated time.Time
+	// asked is when word last came that their programs were asked to save, which may have been by TERM.
+	asked time.Time
+}
+
+// wereJustInterrupted is false once the script has gone on for a while, and so has made its peace with that.
+func (s steps) wereJustInterrupted(now time.Time) bool {
+	return now.Sub(s.signalled) < echoTime && s.signalled.Sub(s.asked) >= echoTime
 }
 
 func (a *Attempt) handleStep(e event.Event) {
@@ -64,13 +74,13 @@ func (a *Attempt) stepInterrupted(e event.StepInterrupted) {
 	switch {
 	case e.LostNode:
 		a.steps.lostNode = true
-	case e.Signal == syscall.SIGTERM:
-		a.disturb(e.Signal)
-		if !a.save.IsBusy() { // otherwise the checkpoint follows that step
+	case a.isUnstarted(): // the step is the prelude's
+	case e.Signal == syscall.SIGTERM || a.now.Sub(a.kills.stepLost) >= echoTime: // or else it was the kernel's KILL
+		a.disturbed = true
+		a.steps.signal, a.steps.signalled = e.Signal, a.now
+		if e.Signal == syscall.SIGTERM && !a.save.IsBusy() { // otherwise the checkpoint follows that step
 			a.stepDiedOfTerm()
 		}
-	case a.now.Sub(a.kills.stepLost) >= echoTime: // otherwise that was the kernel's KILL
-		a.disturb(e.Signal)
 	}
 }
 
@@ -90,10 +100,10 @@ func (a *Attempt) stepEnded(e event.StepEnded) {
 	case a.past.Attempt == 1 || !a.mayRequeue(record.Launch):
 	case e.Away:
 		a.steps.first = lost
-		a.say(news.Noticed{Cause: record.Launch})
+		a.say(news.Noticed{Cause: record.Launch, Sequel: news.AttemptStops})
 	case a.past.LastCause != record.Launch: // twice it may be the script's own mistake, which no requeue mends
 		a.steps.first = refused
-		a.say(news.Noticed{Cause: record.Launch})
+		a.say(news.Noticed{Cause: record.Launch, Sequel: news.GoesOnForNow})
 	}
 }
 

@@ -27,6 +27,7 @@ const (
 	nothing awaited = iota
 	inspection
 	limitInspection // for a script that still runs
+	staleInspection // of a limit that has since been extended
 	nextTry
 	graceEnd
 )
@@ -105,6 +106,9 @@ func (f *followUp) nearLimit(isDue bool) {
 
 // withdraw forgets what has come of that, unless it has been a requeue.
 func (f *followUp) withdraw() {
+	if f.awaits == limitInspection {
+		f.awaits = staleInspection
+	}
 	if !f.requeue.isOrdered() {
 		f.requeue, f.answers = requeue{}, restart.Answers{}
 		f.gaveUpFor, f.isDue = "", false
@@ -161,10 +165,12 @@ func (f *followUp) answered(err error) {
 }
 
 func (f *followUp) inspected(e event.Inspected) {
-	forLimit := f.awaits == limitInspection
+	forLimit, isStale := f.awaits == limitInspection, f.awaits == staleInspection
 	f.awaits = nothing
 	switch {
-	case forLimit && (f.attempt.phase != running || f.slurm.inGrace()): // its end is decided afresh
+	case isStale || forLimit && (f.attempt.phase != running || f.slurm.inGrace()): // its end is decided afresh
+		return
+	case forLimit && !f.isDue && e.Err != nil: // it is tried again when it is due
 		return
 	case e.Err != nil:
 		f.failed(e.Err)

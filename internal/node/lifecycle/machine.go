@@ -8,6 +8,9 @@ import (
 	"xbatch/internal/node/lifecycle/action"
 	"xbatch/internal/node/lifecycle/event"
 	"xbatch/internal/node/oom"
+	"xbatch/internal/plan"
+	"xbatch/internal/record"
+	"xbatch/internal/record/news"
 )
 
 // Machine decides for one guard.
@@ -27,6 +30,22 @@ type Batch interface {
 	Machine
 	// IsRequeued reports whether the job is on its way back into the queue, as far as is known.
 	IsRequeued() bool
+}
+
+// ForBatch returns the machine for the guard around a job's script.
+func ForBatch(p plan.Plan, past record.Past, memory news.Memory) Batch {
+	if p.Acts() {
+		return newAllocation(p, past, memory)
+	}
+	return newObserver(p, past, memory)
+}
+
+// ForTask returns the machine for the guard around a task.
+func ForTask(p plan.Plan, where Where, memory news.Memory) Machine {
+	if p.Acts() {
+		return newTask(p, where, memory)
+	}
+	return taskObserver{newTask(p, where, memory)}
 }
 
 // Position is what a shell at the gate knows of itself. The order is that in gate.c.

@@ -17,25 +17,8 @@ import (
 	"xbatch/internal/survey"
 )
 
-// Observe mode is all in this file. An observer takes the place of the machine that acts. It passes
-// signals on, and where that one would stop something, it only says so.
-
-// ForBatch returns the machine for the guard around a job's script.
-func ForBatch(p plan.Plan, past record.Past, memory news.Memory) Batch {
-	if p.Acts() {
-		return newAllocation(p, past, memory)
-	}
-	c := &core{plan: p}
-	return &observer{core: c, past: past, kills: killLog{core: c, memory: memory}, watch: stall.New(p, &c.out)}
-}
-
-// ForTask returns the machine for the guard around a task.
-func ForTask(p plan.Plan, where Where, memory news.Memory) Machine {
-	if p.Acts() {
-		return newTask(p, where, memory)
-	}
-	return taskObserver{newTask(p, where, memory)}
-}
+// All that a guard does in observe mode is in this file. An observer takes the place of the machine that
+// acts. It passes signals on, and where that one would stop something, it only says so.
 
 // observer stands for an Allocation.
 type observer struct {
@@ -44,6 +27,11 @@ type observer struct {
 	phase phase
 	kills killLog
 	watch *stall.Watch
+}
+
+func newObserver(p plan.Plan, past record.Past, memory news.Memory) *observer {
+	c := &core{plan: p}
+	return &observer{core: c, past: past, kills: killLog{core: c, memory: memory}, watch: stall.New(p, &c.out)}
 }
 
 func (*observer) GateRaised() bool      { return false }

@@ -208,7 +208,7 @@ func (t *Task) reported(e event.Reported) {
 	if t.abort == unconfirmedAbort {
 		t.setTimer(action.Reports, receiptTime)
 	}
-	if e.Signal == wire.StepTold {
+	if e.Signal == wire.StepAsked {
 		t.saveReported(e.Lost)
 	}
 }
@@ -217,7 +217,7 @@ func (t *Task) rang(timer action.Timer) {
 	switch timer {
 	case action.Resend:
 		if t.save.state == unreported && !t.isStopping() {
-			t.report(wire.StepTold)
+			t.report(wire.StepAsked)
 		}
 	case action.Survive, action.Retry:
 		t.query()

@@ -42,7 +42,7 @@ func (t *Task) failure(sequel news.Sequel) news.TaskFailed {
 
 func (t *Task) checkFailure() {
 	switch {
-	case !t.status().OK() && t.excuse() != 0 && t.plan.Job.ComesBack:
+	case !t.status().OK() && t.excuse() != 0 && t.plan.Job.ComesBack && !t.plan.Step.HasTimedOut(t.now.Sub(t.began)):
 		t.do(action.Excuse{Signal: t.excuse()})
 		return
 	case !t.hasFailed():

@@ -54,7 +54,7 @@ func (t *Task) deliver() {
 
 func (t *Task) hasAsked() {
 	t.save.state = asked
-	t.report(wire.StepTold)
+	t.report(wire.StepAsked)
 	t.setTimer(action.Expiry, t.plan.WarnBefore+15*time.Second)
 }
 

@@ -19,7 +19,7 @@ func TestTask(t *testing.T) {
 		lost       = Ended{Status: job.Status{Code: 1}, Killed: true}
 		detached   = Ended{Leftovers: true}
 		delivery   = beat{askedOne, "Report 62, SetTimer expiry 2m15s, Say checkpoint"}
-		lostReport = beat{Reported{Signal: wire.StepTold, Lost: true}, "Say note, SetTimer resend 5s"}
+		lostReport = beat{Reported{Signal: wire.StepAsked, Lost: true}, "Say note, SetTimer resend 5s"}
 		alone      = func(p *plan.Plan) { p.Job = plan.Job{} }
 		daemon     = func(p *plan.Plan) { p.Step.Token = "token" }
 	)
@@ -134,8 +134,8 @@ func TestTask(t *testing.T) {
 		}},
 		{"a save is reported until it is heard", "--on-timeout=requeue", nil, []beat{
 			start, {warning, "Deliver"}, delivery, {oneDone, "Thaw stop"}, {ok, ""}, lostReport,
-			{rangResend, "Report 62"}, {Reported{Signal: wire.StepTold, Lost: true}, "SetTimer resend 5s"},
-			{rangResend, "Report 62"}, {Reported{Signal: wire.StepTold}, "Exit 0"},
+			{rangResend, "Report 62"}, {Reported{Signal: wire.StepAsked, Lost: true}, "SetTimer resend 5s"},
+			{rangResend, "Report 62"}, {Reported{Signal: wire.StepAsked}, "Exit 0"},
 		}},
 		{"or until the job ends", "--on-timeout=requeue", nil, []beat{
 			start, {warning, "Deliver"}, delivery, lostReport, {Signalled{Signal: wire.Abort}, "Teardown 3s"}, {ok, ""},

@@ -146,7 +146,7 @@ func ToStop(p *Process, s settings.Settings) []*Process {
 // kept it from unlocking for the next attempt. That work gets KILL, since it might answer TERM with 0.
 func Awaited(p *Process, s settings.Settings) (pids []int) {
 	_, hasRecipe := KnownAs(p, s)
-	if !hasRecipe || !p.matches(s.Supervisors) || !s.Returns() {
+	if !hasRecipe || !p.matches(s.Supervisors) || !s.Returns() || !s.FollowsRecipes() {
 		return nil
 	}
 	for _, child := range p.Children {

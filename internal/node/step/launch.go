@@ -67,8 +67,8 @@ func (l launch) run(files []uintptr, signals <-chan os.Signal) (job.Status, erro
 		if !isSrunsError(l.plan.Step, status) || madeStep() {
 			l.tell(wire.Launched)
 			l.reportKill(kills, status)
-			if !signalled {
-				l.reportFailure(status)
+			if !signalled && !l.plan.Step.HasTimedOut(time.Since(began)) {
+				l.reportFailure(status, began)
 			}
 			return statusOfStep(l.plan.Step, status), nil
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"syscall"
+	"time"
 
 	"xbatch/internal/job"
 	"xbatch/internal/node/ipc"
@@ -94,29 +95,36 @@ func (l launch) hasRecorded(matches func(record.Event) bool) bool {
 
 // reportFailure says why a step has failed of which its tasks' guards may have said nothing, in a job that
 // could come back for that. A signal from outside must not bring it back.
-func (l launch) reportFailure(status job.Status) {
+func (l launch) reportFailure(status job.Status, began time.Time) {
 	sig, isInterrupted := interruption(l.plan, l.bare, status)
 	if !isInterrupted || !l.plan.Job.ComesBack {
 		return
 	}
-	m := wire.Message{Step: &wire.Step{Outcome: wire.Interrupted, Signal: sig}}
+	isFailure := func(e record.Event) bool { return e.Kind == record.TaskFailed && !e.Time.Before(began) }
+	step := wire.Step{Outcome: wire.Interrupted, Signal: sig}
+	m := wire.Message{Step: &step}
 	switch {
-	case l.hasRecorded(func(e record.Event) bool { return e.Kind == record.TaskFailed && e.Cause != "" }):
+	case l.hasRecorded(func(e record.Event) bool { return isFailure(e) && e.Cause != "" }):
 		m = wire.Message{Signal: wire.StepFailed} // MPI may have killed the step before its guard could report
-	case l.hasLostNode():
-		m.Step = &wire.Step{Outcome: wire.LostNode}
+	case l.hasRecorded(isFailure): // that signal was the task's own doing, as with timeout
+		return
+	case sig == syscall.SIGKILL || sig == 0: // as for a lost node, which gives 137 or 1
+		step.LostNodes = l.lostNodes()
 	}
 	_ = ipc.Send(l.plan.Job.Socket, m) // from another node this fails, and the script's status has to do
 }
 
-// hasLostNode reports whether Slurm has taken a node from the job, and so killed its steps, as under --no-kill.
-func (l launch) hasLostNode() bool {
+// lostNodes counts those that Slurm has taken from the job, as under --no-kill.
+func (l launch) lostNodes() int {
 	had, _ := strconv.Atoi(l.env.Get("SLURM_JOB_NUM_NODES")) // without it nothing is known
 	if had < 2 {
-		return false
+		return 0
 	}
-	nodes, err := l.client().GPUsByNode(l.jobAddress())
-	return err == nil && len(nodes) < had
+	has, err := l.client().NodeCount(l.jobAddress())
+	if err != nil {
+		return 0
+	}
+	return max(had-has, 0)
 }
 
 // faults are the signals that a program brings upon itself.

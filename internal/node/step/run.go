@@ -103,6 +103,7 @@ func (r *request) run(args []string) (job.Status, error) {
 	if err := r.decide(); err != nil {
 		return job.Status{}, err
 	}
+	r.plan.Step.TimeLimit = options.TimeLimit(r.given.Value("time"))
 	if r.line.Explain {
 		if err := r.explain(); err != nil || !r.line.DryRun {
 			return job.Status{}, err

@@ -26,6 +26,9 @@ func optionsToTry(release job.Release, purpose survey.Purpose, hasGPUs bool) (al
 		// --mem=0 overrides a default that a site's filter gives to steps, and other filters forbid it.
 		all = append(all, slices.Concat(network, gres, []string{"--mem=0"}), slices.Concat(network, gres))
 	}
+	if network != nil {
+		all = append(all, []string{"--gres=none"})
+	}
 	return all
 }
 

@@ -19,11 +19,8 @@ func TestOptionsToTry(t *testing.T) {
 		{2205, survey.Save, true, "--gres=none --mem=0", "--gres=none"},
 		{2205, survey.Health, false, "--mem=0", "--gres=none"},
 		{2205, survey.Health, true, "--gpus-per-socket=1 --sockets-per-node=1 --mem=0", "--gres=none"},
-		{
-			2302, survey.Status, true,
-			"--network=no_vni --gpus-per-socket=1 --sockets-per-node=1 --mem=0", "--network=no_vni --gres=none",
-		},
-		{2311, survey.Health, true, "--network=no_vni --external-launcher --mem=0", "--network=no_vni --gres=none"},
+		{2302, survey.Status, true, "--network=no_vni --gpus-per-socket=1 --sockets-per-node=1 --mem=0", "--gres=none"},
+		{2311, survey.Health, true, "--network=no_vni --external-launcher --mem=0", "--gres=none"},
 	} {
 		all := optionsToTry(c.release, c.purpose, c.hasGPUs)
 		first, last := strings.Join(all[0], " "), strings.Join(all[len(all)-1], " ")

@@ -116,7 +116,7 @@ func (c component) visitNodes(names []string) (survey.Survey, error) {
 		refused = err
 	}
 	held, err := c.holdings()
-	if err != nil {
+	if errors.Is(err, job.ErrAway) { // under PrivateData=nodes they stay unknown
 		return nil, cmp.Or(refused, err)
 	}
 	if refused != nil && !slices.ContainsFunc(names, held.hasLost) {
@@ -132,6 +132,21 @@ func (c component) holdings() (holdings, error) {
 	return c.client.GPUsByNode(c.Address)
 }
 
+// options allows for holdings that the site hides. Nothing then shows whether a step has got all of the
+// job's GPUs, so a health check takes only the kind that always does.
+func (c component) options(release job.Release, held holdings) [][]string {
+	purpose := c.request.Purpose
+	switch {
+	case len(held) > 0:
+		return optionsToTry(release, purpose, held.hasGPUs())
+	case purpose != survey.Health:
+		return optionsToTry(release, purpose, true)
+	case c.Env.Get("SLURM_JOB_GPUS") != "":
+		return optionsToTry(release, purpose, true)[:2]
+	}
+	return optionsToTry(release, purpose, false)
+}
+
 // visitHeld starts a step on the nodes that the job still has, with the first options that are accepted.
 func (c component) visitHeld(names []string, held holdings) (survey.Survey, error) {
 	kept := slices.DeleteFunc(slices.Clone(names), held.hasLost)
@@ -145,7 +160,7 @@ func (c component) visitHeld(names []string, held holdings) (survey.Survey, erro
 	version, _ := c.client.Run("scontrol", "--version") // without it, the options are those that every release knows
 	var answers map[string]answer
 	var err error
-	for _, options := range optionsToTry(job.ParseRelease(version), c.request.Purpose, held.hasGPUs()) {
+	for _, options := range c.options(job.ParseRelease(version), held) {
 		answers, err = c.runStep(nodes, options)
 		if !isRefusal(err) || isTemporary(err) {
 			break

@@ -29,8 +29,9 @@ type Step struct {
 	Outcome Outcome
 	// PID and Parent are those by which the srun may be known. A keeper's parent is the one that the script called.
 	PID, Parent int
-	// Signal is that of Interrupted, if it is known.
-	Signal syscall.Signal `json:",omitempty"`
+	// Signal is that of Interrupted, if it is known. Slurm sends one too when it takes a node from the job.
+	Signal    syscall.Signal `json:",omitempty"`
+	LostNodes int            `json:",omitempty"`
 }
 
 // Outcome is what can become of an srun.
@@ -47,8 +48,6 @@ const (
 	Terminated Outcome = "terminated"
 	// Interrupted means that it has failed for a signal from outside.
 	Interrupted Outcome = "interrupted"
-	// LostNode means that Slurm has killed it for that.
-	LostNode Outcome = "lost-node"
 )
 
 // Usage is what a task on the batch guard's node has used.

@@ -26,7 +26,7 @@ const (
 	StepLost   = job.FirstOwn + 1 // it has failed after a kill
 	StepHeard  = job.FirstOwn + 2 // it has heard a grace time start
 	StepOOM    = job.FirstOwn + 3 // it has seen a kill that must end the job
-	StepTold   = job.FirstOwn + 4 // it has asked a program to save
+	StepAsked  = job.FirstOwn + 4 // it has asked a program to save
 	StepFailed = job.LastOwn      // it has failed
 )
 

@@ -45,8 +45,11 @@ const (
 type (
 	// Restarted opens an attempt after the first.
 	Restarted struct{ Past record.Past }
-	// Noticed is a cause of which there is no more to say.
-	Noticed struct{ Cause record.Cause }
+	// Noticed is a cause of which there is no more to say. Its kind has the cause's name.
+	Noticed struct {
+		Cause  record.Cause
+		Sequel Sequel
+	}
 	// Ending is Slurm's end of a job, whose log has been silent that long.
 	Ending struct {
 		Cause   record.Cause

@@ -73,7 +73,9 @@ func (n Restarted) Event() record.Event {
 	return line(record.Started, n.Past.LastCause, fmt.Sprintf("attempt %d: the last one %s", n.Past.Attempt, how))
 }
 
-func (n Noticed) Event() record.Event { return line(record.Kind(n.Cause), n.Cause, n.Cause.Phrase()) }
+func (n Noticed) Event() record.Event {
+	return n.Sequel.follow(line(record.Kind(n.Cause), n.Cause, n.Cause.Phrase()), n.Cause)
+}
 
 func (n Ending) Event() record.Event {
 	e := line(record.Stopped, n.Cause, "the job is ending because "+n.Cause.Phrase())
@@ -710,6 +712,9 @@ func Describe(e record.Event) string {
 		record.Unhealthy:    "health-command failed",
 		record.NoResume:     "a program would start again from nothing",
 	}[e.Kind]
+	if text == "" && e.Kind == record.Kind(e.Cause) {
+		text = e.Cause.Phrase()
+	}
 	if len(e.Suspects) > 0 {
 		text += " (" + survey.List(e.Suspects) + ")"
 	}

@@ -95,7 +95,7 @@ func leftRunning(j running.Job, reason string) error {
 
 func (o Order) follow(c *checkpoint) error {
 	address := c.job.Address
-	began := time.Now()
+	began, known := time.Now(), c.seen
 	for pause := 300 * time.Millisecond; time.Since(began) < o.Wait; pause = min(2*pause, 5*time.Second) {
 		time.Sleep(pause)
 		o.Turns <- struct{}{}
@@ -126,6 +126,10 @@ func (o Order) follow(c *checkpoint) error {
 			return fmt.Errorf("job %s may not have saved: look at the end of its log", address)
 		}
 		return nil
+	}
+	if c.seen == known {
+		return fmt.Errorf("job %s still runs after %s, and its record does not show that anybody was asked: "+
+			"look at the end of its log", address, settings.FormatDuration(o.Wait))
 	}
 	return fmt.Errorf("job %s still runs after %s, and will stop once its programs have ended: "+
 		"follow it with xctl status %[1]s", address, settings.FormatDuration(o.Wait))

@@ -56,6 +56,11 @@ func (a attempt) stopped() Verdict {
 		a.State, a.Status, a.Signal = "FAILED", failure.Status, failure.Signal
 		return a.failed()
 	}
+	for _, e := range a.events {
+		if e.Stop() != "" && e.Kind == record.Kind(e.Cause) { // a cause of which there is no more to say
+			return Verdict{Cause: string(e.Cause), Summary: e.Cause.Phrase(), Advice: readLog}
+		}
+	}
 	return Verdict{}
 }
 

@@ -92,6 +92,8 @@ type (
 		Group  bool
 		// SparesRelay has a TERM go past a launcher that would die of it with the output of its program.
 		SparesRelay bool
+		// OnceCaught holds the signal back until the child has a trap or a handler for it.
+		OnceCaught bool
 	}
 	// Triage has the guard find out whose commands that many kills have hit. With StepLost, a task has
 	// failed after one.

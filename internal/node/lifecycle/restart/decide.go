@@ -121,7 +121,7 @@ func (f Facts) mayRerun() bool {
 	case f.Plan.OnPreempt == settings.Stop || f.Plan.Job.NoRequeue:
 		return false
 	case f.InGrace:
-		return f.Succeeded // a script that failed may well have been cut short
+		return f.Succeeded || f.Cause == record.ManualStop // a script that failed may well have been cut short
 	}
 	return f.Past.StillPreempted
 }

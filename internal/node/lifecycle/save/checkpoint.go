@@ -184,7 +184,7 @@ func (c *Checkpoint) delivered(e event.Delivered) {
 		c.relays++
 		c.visiting = true
 		r := survey.Request{Purpose: survey.Save, Cause: c.cause}
-		r.Guards, r.RanksTold = !c.plan.Checkpoints(), e.RanksAsked
+		r.Guards, r.RanksAsked = !c.plan.Checkpoints(), e.RanksAsked
 		c.out.Do(action.Visit{Request: r})
 	}
 }

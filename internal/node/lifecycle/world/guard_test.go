@@ -153,6 +153,9 @@ func (g *guard) takeSignals() {
 }
 
 func (g *guard) forward(a action.Forward) {
+	if a.OnceCaught && !g.w.processes[g.child.PID].Caught.Has(a.Signal) {
+		return
+	}
 	if g.triage != nil && a.Signal != syscall.SIGCONT {
 		g.triage.Hurry()
 	}

@@ -83,7 +83,7 @@ func (t *taskGuard) report(a action.Report) {
 			send()
 			t.reported(a, nil)
 		})
-	case a.Signal == wire.StepTold && w.refusal() != nil:
+	case a.Signal == wire.StepAsked && w.refusal() != nil:
 		w.soon(func() { t.reported(a, errRefused) })
 	default:
 		w.insist(neverRefused(send), func(err error) { t.reported(a, err) })
