@@ -19,10 +19,12 @@ type Site struct {
 	// CountsAddresses means that Slurm kills a job for its address space, of which a guard takes over a gigabyte.
 	CountsAddresses bool
 	// FiltersOptions means that a cli_filter plugin may change options after we have read them.
-	// Only the login node needs this and the next, so no plan carries them.
+	// No plan carries this and what follows.
 	FiltersOptions bool
 	// AppendsLogs is JobFileAppend.
 	AppendsLogs bool
+	// HidesNodes is PrivateData=nodes.
+	HidesNodes bool
 }
 
 // StopTime is the longest that programs can be given from TERM to our KILL. Slurm allows five

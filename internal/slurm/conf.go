@@ -33,6 +33,7 @@ func ReadSite(env job.Env, slurmDir string) job.Site {
 		PollsMemory:     conf.Has("jobacctgatherparams", "OverMemoryKill"),
 		CountsAddresses: conf.Int("vsizefactor") > 0 && conf.Has("jobacctgatherparams", "OverMemoryKill"),
 		AppendsLogs:     conf.Int("jobfileappend") > 0 || conf.Has("jobfileappend", "yes"),
+		HidesNodes:      conf.Has("privatedata", "nodes"),
 		FiltersOptions:  conf["clifilterplugins"] != "",
 	}
 }
@@ -58,7 +59,7 @@ func findConf(env job.Env, slurmDir string) string {
 
 var wanted = []string{
 	"include", "killwait", "proctracktype", "signalchildrenprocesses", "launchparameters", "taskpluginparam",
-	"clifilterplugins", "mpidefault", "vsizefactor", "jobacctgatherparams", "jobfileappend",
+	"clifilterplugins", "mpidefault", "vsizefactor", "jobacctgatherparams", "jobfileappend", "privatedata",
 }
 
 func (f Fields) read(path string, depth int) {

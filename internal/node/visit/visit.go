@@ -116,7 +116,7 @@ func (c component) visitNodes(names []string) (survey.Survey, error) {
 		refused = err
 	}
 	held, err := c.holdings()
-	if errors.Is(err, job.ErrAway) { // under PrivateData=nodes they stay unknown
+	if errors.Is(err, job.ErrAway) { // after a refusal they stay unknown
 		return nil, cmp.Or(refused, err)
 	}
 	if refused != nil && !slices.ContainsFunc(names, held.hasLost) {
@@ -126,6 +126,9 @@ func (c component) visitNodes(names []string) (survey.Survey, error) {
 }
 
 func (c component) holdings() (holdings, error) {
+	if slurm.ReadSite(c.Env, c.Plan.Install.SlurmDir).HidesNodes { // scontrol would refuse, and in 22.05 it crashes
+		return nil, nil
+	}
 	if c.Heterogeneous {
 		return c.client.GPUsByNode(fmt.Sprintf("%s+%d", c.JobID, c.offset))
 	}
