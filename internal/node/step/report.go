@@ -139,8 +139,9 @@ func interruption(p plan.Plan, bare bool, status job.Status) (syscall.Signal, bo
 	if 0 < sig && sig < syscall.SIGSYS && !faults.Has(sig) {
 		return sig, true
 	}
-	// A task that fails by itself has the job stopped before its srun returns.
-	isUnexplained := !bare && p.StopsOnFailure() && !p.Step.MayAbort && !isSrunsError(p.Step, status)
+	// A task that fails by itself has the job stopped before its srun returns, unless it starts a daemon.
+	wouldHaveStopped := !bare && p.StopsOnFailure() && p.Step.Token == ""
+	isUnexplained := wouldHaveStopped && !p.Step.MayAbort && !isSrunsError(p.Step, status)
 	return 0, isUnexplained && !status.OK() && status.Code != wire.ExitSaved
 }
 

@@ -13,6 +13,7 @@ func TestWhichStepsWereInterrupted(t *testing.T) {
 	for name, c := range map[string]struct {
 		onFailure      settings.Reaction
 		bare, mayAbort bool
+		token          string
 		status         int
 		signal         syscall.Signal
 		want           bool
@@ -22,10 +23,11 @@ func TestWhichStepsWereInterrupted(t *testing.T) {
 		"a handler that exits 1":    {onFailure: settings.Requeue, status: 1, want: true},
 		"success":                   {onFailure: settings.Requeue},
 		"a crash of a bare task":    {onFailure: settings.Requeue, bare: true, status: 139},
+		"a daemon that fails":       {onFailure: settings.Requeue, token: "daemon", status: 3},
 		"MPI_Abort":                 {onFailure: settings.Requeue, mayAbort: true, status: 3},
 		"a step that may fail does": {onFailure: settings.Ignore, status: 1},
 	} {
-		p := plan.Plan{Step: plan.Step{MayAbort: c.mayAbort}}
+		p := plan.Plan{Step: plan.Step{MayAbort: c.mayAbort, Token: c.token}}
 		p.OnFailure = c.onFailure
 		sig, got := interruption(p, c.bare, job.Status{Code: c.status})
 		if sig != c.signal || got != c.want {
