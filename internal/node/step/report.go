@@ -7,6 +7,7 @@ import (
 	"syscall"
 	"time"
 
+	"xbatch/internal/bounded"
 	"xbatch/internal/job"
 	"xbatch/internal/node/ipc"
 	"xbatch/internal/node/procfs"
@@ -88,7 +89,8 @@ func (l launch) hasRecorded(matches func(record.Event) bool) bool {
 	name := l.plan.RecordName(l.jobAddress(), l.env)
 	file := store.For(l.plan.Install.RecordDir, l.env.Get("SLURM_CLUSTER_NAME"), name)
 	attempt := job.In(l.env).Restarts + 1
-	return slices.ContainsFunc(file.Read(), func(e record.Event) bool {
+	events, _ := bounded.Call(noticeTime, file.Read) // a home that hangs must not hold up the script
+	return slices.ContainsFunc(events, func(e record.Event) bool {
 		return matches(e) && e.Submission == l.plan.Job.Submission && e.Attempt == attempt
 	})
 }
