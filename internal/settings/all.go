@@ -105,6 +105,12 @@ var All = []Setting{
 		JobOnly: true,
 	},
 	{
+		Name:    "startup-timeout",
+		Help:    "How long an attempt may take to its first sign of life. With auto, that is stall-timeout.",
+		Bind:    func(s *Settings) Value { return duration{&s.StartupTimeout, "auto"} },
+		JobOnly: true,
+	},
+	{
 		Name: "stall-factor",
 		Help: "Learns the job's rhythm, for use across a site. " +
 			"The limit becomes this many times the job's longest silence so far, if that is more than " +
@@ -116,8 +122,9 @@ var All = []Setting{
 		Name: "on-stall",
 		Help: "What follows the report of a stall. abort ends the job with 124, after the script's EXIT trap. " +
 			"warn lets it go on. requeue tries it again, without the suspect node. " +
+			"restart runs the script again at once, in the same allocation. " +
 			"If stall-timeout comes from a policy file, the default is warn.",
-		Bind:    func(s *Settings) Value { return oneOf(&s.OnStall, Abort, Warn, Requeue) },
+		Bind:    func(s *Settings) Value { return oneOf(&s.OnStall, Abort, Warn, Requeue, Restart) },
 		JobOnly: true,
 	},
 	{
@@ -130,6 +137,19 @@ var All = []Setting{
 		JobOnly: true,
 	},
 	{
+		Name: "progress-pattern",
+		Help: "A regular expression. If it is given, a new line of the log that matches is a sign of life, " +
+			"and other output is none.",
+		Bind:    func(s *Settings) Value { return Text(&s.ProgressPattern, "REGEX") },
+		JobOnly: true,
+	},
+	{
+		Name: "monitors",
+		Help: "Programs that only watch a job, by name or command line. " +
+			"They are no sign of life, and no checkpoint waits for them.",
+		Bind: func(s *Settings) Value { return patterns{&s.Monitors} },
+	},
+	{
 		Name: "stack-command",
 		Help: "A shell command that prints a stack, such as py-spy dump -p. " +
 			"A stall's report runs it with the pid of one process of each group.",
@@ -140,13 +160,29 @@ var All = []Setting{
 		Name: "on-failure",
 		Help: "What follows when a task of a step fails. ignore only records it. " +
 			"abort ends the step, and the job with the task's status. " +
-			"requeue tries that job again without the task's node, and so it does a script that fails.",
-		Bind: func(s *Settings) Value { return oneOf(&s.OnFailure, Ignore, Abort, Requeue) },
+			"requeue tries that job again, without the suspect node, and so it does a script that fails. " +
+			"restart runs the script again at once, in the same allocation. Given to one srun, it runs that step again.",
+		Bind: func(s *Settings) Value { return oneOf(&s.OnFailure, Ignore, Abort, Requeue, Restart) },
 	},
 	{
-		Name:    "max-failures",
-		Help:    "How many times the guard may requeue a job for a stall or a failure, within max-restarts.",
-		Bind:    func(s *Settings) Value { return Count(&s.MaxFailures) },
+		Name: "max-failures",
+		Help: "How many attempts in a row may stall or fail without progress, and still be followed by another. " +
+			"Progress is a change to progress-files or, without those, over an hour of work. 0 allows no further attempt.",
+		Bind: func(s *Settings) Value { return Count(&s.MaxFailures) },
+	},
+	{
+		Name: "spare-nodes",
+		Help: "How many nodes to request on top of the job's. " +
+			"The script does not see one until it takes the place of a suspect or dead node, in a restart. " +
+			"The job needs an exact --nodes.",
+		Bind:    func(s *Settings) Value { return Count(&s.SpareNodes) },
+		JobOnly: true,
+	},
+	{
+		Name: "notify-command",
+		Help: "A shell command that runs at each stop, restart, requeue, stall warning and giving up. " +
+			"It reads the event as JSON, and has ten seconds.",
+		Bind:    func(s *Settings) Value { return Text(&s.NotifyCommand, "COMMAND") },
 		JobOnly: true,
 	},
 	{

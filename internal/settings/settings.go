@@ -34,6 +34,7 @@ const (
 	Requeue    Reaction = "requeue"
 	Continue   Reaction = "continue"
 	Ignore     Reaction = "ignore"
+	Restart    Reaction = "restart"
 )
 
 // Mark says where Slurm shows the cause of a stop.
@@ -67,12 +68,17 @@ type Settings struct {
 	CheckpointProcess shell.Patterns
 	CheckpointCommand string
 	StallTimeout      time.Duration
+	StartupTimeout    time.Duration
 	StallFactor       float64
 	OnStall           Reaction
 	ProgressFiles     shell.Patterns
+	ProgressPattern   string
+	Monitors          shell.Patterns
 	StackCommand      string
 	OnFailure         Reaction
 	MaxFailures       int
+	SpareNodes        int
+	NotifyCommand     string
 	HealthCommand     string
 	HealthTimeout     time.Duration
 	Summary           bool

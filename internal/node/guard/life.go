@@ -2,9 +2,7 @@ package guard
 
 import (
 	"cmp"
-	"slices"
 
-	"xbatch/internal/job"
 	"xbatch/internal/node/lifecycle/action"
 	"xbatch/internal/node/lifecycle/event"
 	"xbatch/internal/node/procfs"
@@ -36,20 +34,4 @@ func (b *batch) sample(a action.Sample) {
 		}
 		return e
 	})
-}
-
-func (b *batch) visit(r survey.Request, env job.Env) event.Visited {
-	e, v := event.Visited{Purpose: r.Purpose}, visit.From(b.plan, env)
-	v.Running = &b.visits
-	// To watch a job of one node takes no step.
-	isAlone := slices.Equal(v.NodeLists, []string{b.plan.Job.Node})
-	if !isAlone || r.Purpose != survey.Watch && r.Purpose != survey.Stacks {
-		e.Survey, e.Err = v.Run(r)
-		return e
-	}
-	e.Survey = survey.Survey{visit.Here(r, b.plan.Settings, env)}
-	if r.Purpose == survey.Watch { // a step would have shown that the controller is away
-		_, e.Err = b.client.Status(b.job.Address)
-	}
-	return e
 }

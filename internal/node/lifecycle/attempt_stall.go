@@ -24,6 +24,6 @@ func (a *Attempt) watchForStall(e event.Event) {
 		a.triaged(event.Triaged{Fate: oom.Hung})
 	default:
 		found.News.Sequel = a.sequel(record.Stall)
-		a.stop(record.Stall, found.News, found.News.Found.Suspects()...)
+		a.stop(record.Stall, found.News, found.News.Suspects...)
 	}
 }

@@ -128,21 +128,6 @@ type (
 		// OfStep means that the limit may have been the step's own.
 		OfStep bool
 	}
-	// Stall is a proven silence. Files are the progress-files, of which none may have matched.
-	Stall struct {
-		Silence       time.Duration
-		Files         []string
-		NoneMatch     bool
-		Found, Stacks survey.Survey
-		Sequel        Sequel
-		// Given is an on-stall that the job would need as well, for WouldStop.
-		Given settings.Reaction
-	}
-	// WatchBlind means that visits keep failing with Err, or that Nodes cannot run the guard.
-	WatchBlind struct {
-		Err   error
-		Nodes []string
-	}
 	// TaskFailed is a task's own word of its failure. With IsCause it calls for the attempt's end.
 	TaskFailed struct {
 		Status  job.Status

@@ -187,33 +187,6 @@ func (n OutOfMemory) advice() string {
 	return advice
 }
 
-func (n Stall) Event() record.Event {
-	e := line(record.Stalled, "", "no sign of life")
-	e.Silence, e.Suspects, e.Details = int(n.Silence/time.Second), n.Found.Suspects(), n.Found.Report(n.Stacks)
-	switch {
-	case n.NoneMatch:
-		e.Text = "no file has matched progress-files (" + survey.List(n.Files) + ")"
-		e.Advice = "if it was at work, check that progress-files names what it writes, " +
-			"from the directory in which the job starts"
-	case len(n.Files) > 0:
-		e.Text = "no change to progress-files"
-	}
-	e.Text += " for " + settings.FormatDuration(n.Silence.Truncate(time.Second))
-	e = n.Sequel.follow(e, record.Stall)
-	if n.Given != "" {
-		e.Text += ", given on-stall=" + string(n.Given)
-	}
-	return e
-}
-
-func (n WatchBlind) Event() record.Event {
-	why := survey.List(n.Nodes) + " " + survey.NoGuard.Phrase()
-	if n.Err != nil {
-		why = "it cannot reach the job's nodes: " + n.Err.Error()
-	}
-	return note("the stall watch will notice nothing for as long as " + why)
-}
-
 func (n TaskFailed) Event() record.Event {
 	how := " has ended with " + n.Status.String() + on(n.Node)
 	e := line(record.TaskFailed, "", "the task"+how)

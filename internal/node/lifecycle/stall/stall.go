@@ -252,6 +252,7 @@ func (w *Watch) stalled() *Finding {
 
 func (w *Watch) finding(stacks survey.Survey) *Finding {
 	stall := news.Stall{Silence: w.visited.Sub(w.quiet), Found: w.found, Stacks: stacks}
+	stall.Suspects = w.found.Suspects()
 	stall.Files, stall.NoneMatch = w.plan.ProgressFiles, w.sample.NoFiles
 	return &Finding{News: stall, AfterKill: w.sample.AfterKill}
 }

@@ -54,6 +54,8 @@ var choices = []choice{
 	{"checkpoint-process", 12, []string{"solver"}},
 	{"checkpoint-command", 8, []string{"touch STOP"}},
 	{"stall-timeout", 3, []string{"40s"}},
+	{"startup-timeout", 5, []string{"90s"}},
+	{"progress-pattern", 6, []string{"unit"}},
 	{"stall-factor", 6, []string{"5"}},
 	{"on-stall", 1, []string{"abort", "warn", "requeue"}},
 	{"progress-files", 5, []string{"state"}},
@@ -70,9 +72,9 @@ var choices = []choice{
 
 // The world gives these settings one value each, or they never reach a decision.
 var otherSettings = shell.Patterns{
-	"supervisors", "launchers", "mpi-launchers", "never-signal", "filters",
+	"supervisors", "launchers", "mpi-launchers", "never-signal", "filters", "monitors",
 	"scratch", "daemon", "daemon-commands", "ready-timeout", "launch-timeout", "health-timeout",
-	"summary", "report-to", "mark", "clean-env",
+	"summary", "report-to", "mark", "clean-env", "notify-command", "spare-nodes",
 }
 
 func TestWorldKnowsEverySetting(t *testing.T) {

@@ -228,5 +228,7 @@ func (w *world) mayBeBarred() bool {
 		return s.limit >= min(p.MaxTime, s.MaxTime)
 	}
 	mayLookInterrupted := f.notDone && len(f.victims) > 0 // the kernel's KILL and the owner's give one status
-	return restarts > 0 && !w.hasProgressed() || mayLookInterrupted
+	// Long after a request to save, the TERM with which a visit ends a bare task's shell looks like the owner's.
+	isLateInBareStep := w.job.Program.GoesOn && w.hasExposedStep()
+	return restarts > 0 && !w.hasProgressed() || mayLookInterrupted || isLateInBareStep && len(f.orders) > 0
 }
