@@ -132,8 +132,6 @@ type (
 	Review struct{}
 	// Refuse answers xctl checkpoint.
 	Refuse struct{ Reason news.Refusal }
-	// Sample seeks a sign of life from this node. Its processes matter only if Output is unchanged.
-	Sample struct{ Output uint64 }
 	// Visit puts a request to every node.
 	Visit struct{ Request survey.Request }
 	// FindFailure finds in the record the failure that a task has reported.
@@ -199,7 +197,6 @@ func (Exit) action()         {}
 func (Prepare) action()      {}
 func (Review) action()       {}
 func (Refuse) action()       {}
-func (Sample) action()       {}
 func (Visit) action()        {}
 func (FindFailure) action()  {}
 func (SignalSteps) action()  {}

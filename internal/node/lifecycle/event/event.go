@@ -121,20 +121,6 @@ type (
 	Ordered struct{ Cause record.Cause }
 	// Heard is a signal to the listening step.
 	Heard struct{}
-	// Sampled follows Sample. Each number differs from the last if there has been a sign of life.
-	Sampled struct {
-		// Output stands for the log, or for progress-files if there are any.
-		Output uint64
-		// NoFiles means that nothing matches progress-files.
-		NoFiles bool
-		// Activity and Supervisor are those of this node, if Sample wanted them.
-		Activity   uint64
-		Supervisor string
-		// AfterKill means that something may be waiting for the victim of a kill.
-		AfterKill bool
-		// StepRuns means that the job may have work on other nodes.
-		StepRuns bool
-	}
 	// Visited follows Visit.
 	Visited struct {
 		Purpose survey.Purpose
@@ -225,7 +211,6 @@ func (Prepared) event()        {}
 func (Reviewed) event()        {}
 func (Ordered) event()         {}
 func (Heard) event()           {}
-func (Sampled) event()         {}
 func (Visited) event()         {}
 func (FailureFound) event()    {}
 func (Relayed) event()         {}
