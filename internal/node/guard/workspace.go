@@ -91,9 +91,9 @@ func (w *workspace) fill(script []byte, preamble []string, siteCode string) (err
 	if err != nil {
 		return err
 	}
-	// The shell goes on reading the file that it has opened.
-	wait := "echo >>" + shell.Quote(w.begun.Name()) + "; read _xb <" + shell.Quote(w.proceed.Name()) + "; unset _xb"
-	commands := append([]string{wait}, preamble...)
+	// The shell goes on reading the file that it has opened. The pipes may be removed as soon as it has begun.
+	wait := "{ echo >>" + shell.Quote(w.begun.Name()) + "; read _xb; } <" + shell.Quote(w.proceed.Name())
+	commands := append([]string{wait, "unset _xb"}, preamble...)
 	if siteCode != "" {
 		site := w.dir + "/site"
 		commands = append(commands, ". "+shell.Quote(site))
