@@ -172,8 +172,8 @@ func (a *Attempt) isGivenUp() bool { return a.isLeaving() || a.stoppedFor != "" 
 func (a *Attempt) run() {
 	attemptPhases.move(&a.phase, running)
 	a.launched = true
-	a.do(action.Launch{Listen: a.plan.OnPreempt == settings.Checkpoint})
 	a.watch.Start(a.now)
+	a.do(action.Launch{Listen: a.plan.OnPreempt == settings.Checkpoint})
 }
 
 // forgo ends an attempt before its script.

@@ -49,8 +49,8 @@ func (o *observer) Step(now time.Time, e event.Event) []action.Action {
 		o.start()
 	case event.Prepared:
 		o.phase = running
-		o.do(action.Launch{})
 		o.watch.Start(now)
+		o.do(action.Launch{})
 	case event.Signalled:
 		o.signalled(e)
 	case event.Ordered:
