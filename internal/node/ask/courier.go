@@ -46,7 +46,9 @@ func (c *Courier) Deliver(d *save.Delivery) event.Delivered {
 		}
 	}
 	for _, r := range c.makeFiles(byFile) {
-		d.Miss(r)
+		if !c.Follows(r.Process.ID) { // or else an earlier request still stands
+			d.Miss(r)
+		}
 	}
 	c.Watch = d.Watch()
 	e := d.Event()

@@ -133,6 +133,9 @@ func ids(processes []*proctree.Process) (all []proctree.ID) {
 	return all
 }
 
+// Follows reports whether a program was asked, and is not known to have ended.
+func (w *Watch) Follows(program proctree.ID) bool { return slices.Contains(w.programs, program) }
+
 // IsBusy reports whether a Check may find something new.
 func (w *Watch) IsBusy() bool { return len(w.programs)+len(w.steps) > 0 || w.progress != w.reported }
 

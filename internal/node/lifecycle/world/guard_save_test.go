@@ -38,7 +38,7 @@ func (c *courier) deliver(w *world, d *save.Delivery) event.Delivered {
 	c.frozen = append(c.frozen, d.Freeze...)
 	w.signalAll(d.Freeze, syscall.SIGSTOP)
 	for _, r := range d.Requests {
-		if r.Signal == 0 && w.oneIn(5) { // its stop file cannot be made
+		if r.Signal == 0 && w.oneIn(5) && !c.Follows(r.Process.ID) { // its stop file cannot be made
 			d.Miss(r)
 		}
 	}
