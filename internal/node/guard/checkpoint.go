@@ -6,13 +6,14 @@ import (
 	"xbatch/internal/node/lifecycle/action"
 	"xbatch/internal/node/lifecycle/save"
 	"xbatch/internal/node/partial"
+	"xbatch/internal/node/procfs"
 	"xbatch/internal/record/news"
 )
 
 const watchInterval = 100 * time.Millisecond
 
 func (l *loop) deliver(a action.Deliver) {
-	trees, held := l.trees(), 0
+	trees, held := procfs.WithScripts(l.trees()), 0
 	if a.GateHolds {
 		held = l.child.PID
 	}

@@ -24,6 +24,8 @@ type Job struct {
 	// Script is the top process of the batch step, or 0 if that is on another node.
 	Script        int
 	HasBatchGuard bool
+	// ofScript are the tops that no srun has started.
+	ofScript []int
 }
 
 // Tops lists all but the guards.
@@ -67,14 +69,16 @@ func (j *Job) add(pid int, step string) {
 	p := proctree.Process{Argv: Argv(pid)}
 	switch {
 	case p.IsGuard("batch"):
-		j.Guarded = append(j.Guarded, threadChildren(pid, strconv.Itoa(pid))...)
+		children := threadChildren(pid, strconv.Itoa(pid))
+		j.Guarded, j.ofScript = append(j.Guarded, children...), append(j.ofScript, children...)
 		j.HasBatchGuard = true
 	case p.IsGuard("task"):
 		j.Guarded = append(j.Guarded, threadChildren(pid, strconv.Itoa(pid))...)
 		j.TaskGuards = append(j.TaskGuards, pid)
-	case p.IsGuard("visit") || p.IsGuard("listen"):
+	case p.IsGuard("visit") || p.IsGuard("listen") || p.StartsGuard():
 	case step == "batch" || step == "extern":
 		j.Others = append(j.Others, pid)
+		j.ofScript = append(j.ofScript, pid)
 	default:
 		j.Bare = append(j.Bare, pid)
 	}

@@ -36,6 +36,7 @@ func Read(pids []int) []*proctree.Process {
 			Caught:  job.ParseSignalSet(status, "SigCgt"),
 			Ignored: job.ParseSignalSet(status, "SigIgn"),
 		}
+		p.IsForked = state.Forked
 		if !p.IsStep() { // below srun is only its own helper
 			p.Children = Read(Children(pid))
 		} else {

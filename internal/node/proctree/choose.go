@@ -16,11 +16,13 @@ type Delivery struct {
 	// Freeze are the shells that would go on to their next command when the program ends.
 	Freeze []*Process
 	Steps  []*Process
+
+	monitors []*Process
 }
 
-// ToCheckpoint chooses, in each branch, the topmost process that can save.
+// ToCheckpoint chooses, in each branch, the topmost process that can save. It passes over the monitors.
 func ToCheckpoint(trees []*Process, s settings.Settings) Delivery {
-	var d Delivery
+	d := Delivery{monitors: Monitors(trees, s)}
 	for _, p := range trees {
 		d.choose(p, s, false)
 	}
@@ -38,7 +40,7 @@ func (d Delivery) Names() (names []string) {
 // choose reports whether the branch at p holds a receiver or a step.
 func (d *Delivery) choose(p *Process, s settings.Settings, forwarded bool) bool {
 	switch {
-	case p.IsKeeper():
+	case p.IsKeeper() || slices.Contains(d.monitors, p):
 		return false
 	case p.IsStep():
 		d.Steps = append(d.Steps, p)

@@ -35,6 +35,10 @@ type Process struct {
 	IsExiting bool
 	// Bare means that a step's tasks have no guard.
 	Bare bool
+	// IsForked means that it still runs the program from which it was forked.
+	IsForked bool
+	// OfScript means that it is the job's script, or an orphan of that. Only the top of a tree says so.
+	OfScript bool
 	// Script is the text that a shell runs, where it MayHaveTraps and that can be read.
 	Script   string
 	Children []*Process
@@ -107,6 +111,20 @@ func (p *Process) IsShell() bool { return slices.ContainsFunc(p.names(), shell.I
 // IsGuard reports whether p is xguard in that role.
 func (p *Process) IsGuard(role string) bool {
 	return len(p.Argv) > 1 && path.Base(p.Argv[0]) == "xguard" && p.Argv[1] == role
+}
+
+// StartsGuard reports whether p is the launcher of a task or a visit, which is about to become its guard.
+func (p *Process) StartsGuard() bool {
+	_, found := cutLauncher(p.Argv)
+	return found
+}
+
+// cutLauncher returns a command without the `bash -p -c CODE xbatch` that starts its guard.
+func cutLauncher(argv []string) (command []string, found bool) {
+	if len(argv) > 5 && argv[1] == "-p" && argv[2] == "-c" && argv[4] == "xbatch" {
+		return argv[5:], true
+	}
+	return argv, false
 }
 
 // IsOurs goes by the name alone, and reports whether p is srun or a part of xbatch.

@@ -32,7 +32,7 @@ func askBareSteps(r survey.Request, s settings.Settings, env job.Env, answer fun
 		}
 	}
 	isTold := func(p *proctree.Process) bool { return r.RanksAsked && p.IsMPIProxy() }
-	trees := slices.DeleteFunc(procfs.Read(j.Bare), isTold)
+	trees := slices.DeleteFunc(procfs.WithScripts(procfs.Read(j.Bare)), isTold)
 	lines := make(chan news.News, len(proctree.All(trees...))) // the courier must never wait for us
 	courier := ask.Courier{Tell: func(n news.News) { lines <- n }}
 	defer courier.RemoveFiles()
