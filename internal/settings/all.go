@@ -105,8 +105,9 @@ var All = []Setting{
 		JobOnly: true,
 	},
 	{
-		Name:    "startup-timeout",
-		Help:    "How long an attempt may take to its first sign of life. With auto, that is stall-timeout.",
+		Name: "startup-timeout",
+		Help: "How long an attempt may take to its first sign of life. With auto, that is stall-timeout. " +
+			"Without a stall-timeout, only the start is watched.",
 		Bind:    func(s *Settings) Value { return duration{&s.StartupTimeout, "auto"} },
 		JobOnly: true,
 	},
@@ -139,14 +140,15 @@ var All = []Setting{
 	{
 		Name: "progress-pattern",
 		Help: "A regular expression. If it is given, a new line of the log that matches is a sign of life, " +
-			"and other output is none.",
-		Bind:    func(s *Settings) Value { return Text(&s.ProgressPattern, "REGEX") },
+			"and other output and activity is none. With progress-files, either counts.",
+		Bind:    func(s *Settings) Value { return expression{&s.ProgressPattern} },
 		JobOnly: true,
 	},
 	{
 		Name: "monitors",
 		Help: "Programs that only watch a job, by name or command line. " +
-			"They are no sign of life, and no checkpoint waits for them.",
+			"They are no sign of life, and no checkpoint waits for them. " +
+			"The same holds for a background loop or step that runs nothing else.",
 		Bind: func(s *Settings) Value { return patterns{&s.Monitors} },
 	},
 	{
@@ -161,13 +163,15 @@ var All = []Setting{
 		Help: "What follows when a task of a step fails. ignore only records it. " +
 			"abort ends the step, and the job with the task's status. " +
 			"requeue tries that job again, without the suspect node, and so it does a script that fails. " +
-			"restart runs the script again at once, in the same allocation. Given to one srun, it runs that step again.",
+			"restart runs the script again at once, in the same allocation. " +
+			"Given to one srun, it runs that step again.",
 		Bind: func(s *Settings) Value { return oneOf(&s.OnFailure, Ignore, Abort, Requeue, Restart) },
 	},
 	{
 		Name: "max-failures",
 		Help: "How many attempts in a row may stall or fail without progress, and still be followed by another. " +
-			"Progress is a change to progress-files or, without those, over an hour of work. 0 allows no further attempt.",
+			"Progress is a change to progress-files or, without those, over an hour of work. " +
+			"0 allows no further attempt.",
 		Bind: func(s *Settings) Value { return Count(&s.MaxFailures) },
 	},
 	{

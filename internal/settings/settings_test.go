@@ -34,6 +34,8 @@ func TestValues(t *testing.T) {
 		{"max-restarts", "-1", "is not a whole number"},
 		{"daemon", "Yes", "true"},
 		{"filters", `a, b\,c,,`, `a,b\,c`},
+		{"progress-pattern", `^step \d+ `, `^step \d+ `},
+		{"progress-pattern", "loss (", "is not a regular expression: missing closing )"},
 		{"filters", "a[", "is not a pattern"},
 	} {
 		d, _ := Find(c.name)

@@ -4,6 +4,7 @@ package survey
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -75,6 +76,11 @@ type Node struct {
 	// Activity differs between two visits if a process has written or read on in between.
 	Activity uint64  `json:"activity,omitempty"`
 	Groups   []Group `json:"programs,omitempty"`
+	// Writes counts all that its processes have made so far.
+	Writes uint64 `json:"writes,omitempty"`
+	// Monitors names the processes that only watch the job, and are in no group.
+	Monitors []string `json:"monitors,omitempty"`
+	Life     *Life    `json:"life,omitempty"`
 	// Stopped counts the job's processes that somebody has paused: by a signal, a debugger or the freezer.
 	Stopped int `json:"stopped,omitempty"`
 	// HiddenGPUs counts the job's GPUs that the visit could not see. A health check then has no Outputs.
@@ -100,6 +106,12 @@ type Node struct {
 type Receipt struct {
 	Cause   record.Cause `json:"cause,omitempty"`
 	Refusal string       `json:"refusal,omitempty"`
+}
+
+// Life names the processes that have written, or read on in a file, within that many seconds.
+type Life struct {
+	Seconds float64  `json:"seconds"`
+	Active  []string `json:"active,omitempty"`
 }
 
 // Usage is what a job uses on one node now.
@@ -137,6 +149,11 @@ func (s Survey) Activity(own string) (sum uint64) {
 		}
 	}
 	return sum
+}
+
+// HasWritten reports whether a process has, on any node but the one that the batch guard sees for itself.
+func (s Survey) HasWritten(own string) bool {
+	return slices.ContainsFunc(s, func(node Node) bool { return node.Name != own && node.Writes > 0 })
 }
 
 // Kills adds up those of all nodes.

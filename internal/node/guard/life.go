@@ -2,7 +2,10 @@ package guard
 
 import (
 	"cmp"
+	"path/filepath"
+	"slices"
 
+	"xbatch/internal/bounded"
 	"xbatch/internal/node/lifecycle/action"
 	"xbatch/internal/node/lifecycle/event"
 	"xbatch/internal/node/procfs"
@@ -16,22 +19,74 @@ func (b *batch) logOffset() uint64 { return b.stdout.Read() + b.stderr.Read() }
 
 // sample seeks a sign of life on this node.
 func (b *batch) sample(a action.Sample) {
-	e := event.Sampled{AfterKill: b.isAfterKill()}
+	if a.IsBaseline {
+		b.emit(b.baseline())
+		return
+	}
+	afterKill, ownWrites := b.isAfterKill(), b.workspace.preambleWrites()
 	b.await(func() event.Event {
-		e.Output = b.logOffset()
-		if len(b.plan.ProgressFiles) > 0 {
-			e.Output = cmp.Or(b.files.digest(), b.files.last.Load())
-			e.NoFiles = e.Output == noFiles
-		}
-		if e.Output != a.Output {
+		e := b.sampleOutput(a)
+		e.AfterKill = afterKill
+		if e.Output != a.Output && !e.SharesLog {
 			return e
 		}
 		node := visit.Here(survey.Request{Purpose: survey.Watch}, b.plan.Settings, b.env)
 		e.Supervisor = node.Supervisor
-		e.StepRuns = len(proctree.Steps(procfs.Read(procfs.Own()))) > 0
-		if len(b.plan.ProgressFiles) == 0 {
-			e.Activity = node.Activity
+		work, _ := b.ownProcesses()
+		e.StepRuns = len(proctree.Steps(work)) > 0
+		if !b.plan.DefinesProgress() {
+			e.Activity, e.HasWritten = node.Activity, node.Writes > ownWrites
 		}
 		return e
 	})
+}
+
+// preambleWrites counts those that the script's shell makes for us: one to say that it has begun, and one
+// to take the script's name.
+func (w *workspace) preambleWrites() uint64 {
+	switch {
+	case !w.hasPreamble:
+		return 0
+	case filepath.Base(w.interpreter[0]) == "env":
+		return 1
+	}
+	return 2
+}
+
+// baseline holds the script up for a few seconds at most, so that nothing which that does is part of it.
+func (b *batch) baseline() event.Sampled {
+	e := event.Sampled{IsBaseline: true}
+	if len(b.plan.ProgressFiles) > 0 {
+		patterns := expand(b.plan.ProgressFiles, b.env)
+		e.Output, _ = bounded.Call(ioTimeout, func() uint64 { return digestOf(patterns) })
+		b.files.last.Store(e.Output)
+	}
+	if b.plan.ProgressPattern != "" {
+		e.Lines = searchLog(b.plan.ProgressPattern, action.LogPlace{}, ioTimeout)
+	}
+	return e
+}
+
+func (b *batch) sampleOutput(a action.Sample) (e event.Sampled) {
+	if len(b.plan.ProgressFiles) > 0 {
+		e.Output = cmp.Or(b.files.digest(), b.files.last.Load())
+		e.NoFiles = e.Output == noFiles
+	}
+	if b.plan.ProgressPattern != "" {
+		e.Lines = searchLog(b.plan.ProgressPattern, a.From, 5*ioTimeout)
+	}
+	if b.plan.DefinesProgress() {
+		return e
+	}
+	e.Output = b.logOffset() // first, so that whoever has moved it shows in Printed
+	work, monitors := b.ownProcesses()
+	e.SharesLog = slices.ContainsFunc(proctree.All(monitors...), procfs.HasLog)
+	e.Printed = procfs.Printed(work)
+	return e
+}
+
+func (b *batch) ownProcesses() (work, monitors []*proctree.Process) {
+	trees := procfs.OwnTrees()
+	monitors = proctree.Monitors(trees, b.plan.Settings)
+	return proctree.Without(trees, monitors), monitors
 }

@@ -5,6 +5,8 @@ import (
 	"hash/fnv"
 	"strconv"
 	"strings"
+
+	"xbatch/internal/node/proctree"
 )
 
 // maxFiles is how many descriptors of one process are read.
@@ -15,33 +17,74 @@ const maxFiles = 1024
 // system is touched.
 //
 // Where the kernel's counters cannot tell a file from a pipe, the process counts as active.
-func Activity(pids []int) uint64 {
-	var written, dirtied, consumed, unseen, sum uint64
-	places := map[string]bool{}
-	for p := range Walk(pids) {
-		if p.Name == "xguard" {
-			continue
-		}
-		counters := read(p.PID, "io") // these include its children that have ended
-		if counters == "" {           // it is not dumpable, so any work may be output
-			unseen += p.Ticks
-			continue
-		}
-		written += output(counters)
-		dirtied += number(counters, "write_bytes:")
-		consumed += input(counters)
-		for _, chatter := range heartbeatCounters(p.PID) {
-			written, consumed = written-output(chatter), consumed-input(chatter)
-		}
-		notePlaces(p.PID, places)
-		places[mappedProgress(p.PID)] = true
+// The branches of monitors are left out.
+func Activity(pids []int, monitors ...*proctree.Process) uint64 {
+	var tops []int
+	for _, p := range monitors {
+		tops = append(tops, p.PID)
 	}
-	delete(places, "")
-	for place := range places {
+	a := activity{places: map[string]bool{}}
+	a.skips = func(d Descriptor) bool { return len(monitors) > 0 && d.IsLog() }
+	for p := range walkExcept(pids, tops) {
+		a.add(p)
+	}
+	return a.sum()
+}
+
+// ActivityOf is Activity for one process.
+func ActivityOf(p *proctree.Process) uint64 {
+	a := activity{places: map[string]bool{}, skips: Descriptor.Writes}
+	a.add(StateOf(p.PID))
+	return a.sum()
+}
+
+// activity adds up the counters of processes, and how far they have got in their files.
+type activity struct {
+	written, dirtied, consumed, unseen uint64
+	places                             map[string]bool
+	// skips chooses the descriptors whose offset may have been moved by another who has inherited them.
+	skips func(Descriptor) bool
+}
+
+func (a *activity) add(p State) {
+	if p.Name == "xguard" {
+		return
+	}
+	counters := read(p.PID, "io") // these include its children that have ended
+	if counters == "" {           // it is not dumpable, so any work may be output
+		a.unseen += p.Ticks
+		return
+	}
+	a.written += output(counters)
+	a.dirtied += number(counters, "write_bytes:")
+	a.consumed += input(counters)
+	for _, chatter := range heartbeatCounters(p.PID) {
+		a.written -= output(chatter)
+		a.consumed -= input(chatter)
+	}
+	a.addPlaces(p.PID)
+	a.places[mappedProgress(p.PID)] = true
+}
+
+func (a *activity) addPlaces(pid int) {
+	for _, d := range Descriptors(pid) {
+		if !d.IsFile() || a.skips(d) {
+			continue
+		}
+		offset := number(d.info(), "pos:")
+		if offset > 0 {
+			a.places[fmt.Sprint(d.Target, " ", offset)] = true
+		}
+	}
+}
+
+func (a *activity) sum() (sum uint64) {
+	delete(a.places, "")
+	for place := range a.places {
 		sum += hash(place)
 	}
 	// What reads only /proc, or the same small file again, takes long to reach a megabyte.
-	return sum + hash(fmt.Sprint(written, dirtied, consumed>>20, unseen))
+	return sum + hash(fmt.Sprint(a.written, a.dirtied, a.consumed>>20, a.unseen))
 }
 
 // output leaves out writes of eight bytes, with which event loops wake each other.
@@ -64,27 +107,6 @@ func heartbeatCounters(pid int) (all []string) {
 		}
 	}
 	return all
-}
-
-// notePlaces adds how far a process has got in each of its files.
-func notePlaces(pid int, places map[string]bool) {
-	for _, d := range Descriptors(pid) {
-		if !d.IsFile() {
-			continue
-		}
-		offset := number(d.info(), "pos:")
-		if offset > 0 {
-			places[fmt.Sprint(d.Target, " ", offset)] = true
-		}
-	}
-}
-
-// Written returns a number that changes when any of pids or their descendants writes.
-func Written(pids []int) (sum uint64) {
-	for p := range Walk(pids) {
-		sum += output(read(p.PID, "io"))
-	}
-	return sum
 }
 
 // number reads the value after a label that starts a line, or gives 0.

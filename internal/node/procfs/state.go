@@ -156,11 +156,14 @@ func Signal(id proctree.ID, sig syscall.Signal) {
 
 // Walk yields the living among pids and their descendants, parents first. It lists the children of
 // each before it yields it, so the caller may kill it.
-func Walk(pids []int) iter.Seq[State] {
+func Walk(pids []int) iter.Seq[State] { return walkExcept(pids, nil) }
+
+// walkExcept leaves out the branches that have those tops.
+func walkExcept(pids, tops []int) iter.Seq[State] {
 	return func(yield func(State) bool) {
 		for queue := slices.Clone(pids); len(queue) > 0; queue = queue[1:] {
 			state := StateOf(queue[0])
-			if state.Ended {
+			if state.Ended || slices.Contains(tops, state.PID) {
 				continue
 			}
 			queue = append(queue, Children(state.PID)...)

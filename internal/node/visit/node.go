@@ -29,8 +29,10 @@ func Here(r survey.Request, s settings.Settings, env job.Env) survey.Node {
 		}
 	case survey.Watch:
 		j := procfs.FindJob(env)
-		addProcesses(&node, j, procfs.Read(j.Tops()), s)
-		node.Activity = procfs.Activity(j.Tops())
+		found := readProcesses(j, s)
+		addProcesses(&node, j, found.work, s)
+		node.Activity = procfs.Activity(j.Tops(), found.monitors...)
+		node.Writes = procfs.Writes(found.work)
 	case survey.Status:
 		addStatus(&node, procfs.FindJob(env), s, env)
 	}
@@ -49,7 +51,7 @@ func runCommand(command string, env job.Env, deadline time.Time) survey.Output {
 	return out
 }
 
-// addProcesses describes trees, which are the processes of j.
+// addProcesses describes trees, which are the processes of j without its monitors.
 func addProcesses(node *survey.Node, j procfs.Job, trees []*proctree.Process, s settings.Settings) {
 	node.Kills = procfs.StepKills(j.Bare)
 	stopped := procfs.Stopped(slices.Concat(j.Tops(), j.TaskGuards))

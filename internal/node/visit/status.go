@@ -18,8 +18,10 @@ import (
 )
 
 const (
-	// sampleTime is how long the use of CPUs is measured for.
+	// sampleTime is how long signs of life and the use of CPUs are measured for.
 	sampleTime = 500 * time.Millisecond
+	// watchedSampleTime takes its place where signs of life matter, since those are often seconds apart.
+	watchedSampleTime = 3 * time.Second
 	// gpuQueryTime is how long nvidia-smi may take.
 	gpuQueryTime = 5 * time.Second
 )
@@ -34,11 +36,18 @@ func addStatus(node *survey.Node, j procfs.Job, s settings.Settings, env job.Env
 	go func() { gpus <- readGPUs(env) }()
 	began, before := time.Now(), procfs.CPUTime(j.Tops())
 
-	trees := procfs.Read(j.Tops())
-	addProcesses(node, j, trees, s)
-	node.Savers = proctree.ToCheckpoint(trees, s).Names()
+	found := readProcesses(j, s)
+	activities := found.activities()
+	addProcesses(node, j, found.work, s)
+	node.Savers = proctree.ToCheckpoint(found.work, s).Names()
+	node.Monitors = found.monitorNames()
 
-	time.Sleep(sampleTime - time.Since(began))
+	wait := sampleTime
+	if s.Watches() {
+		wait = watchedSampleTime
+	}
+	time.Sleep(wait - time.Since(began))
+	node.Life = &survey.Life{Seconds: wait.Seconds(), Active: found.activeSince(activities)}
 	cores := max(procfs.CPUTime(j.Tops())-before, 0).Seconds() / time.Since(began).Seconds()
 	used, limit, limited := procfs.JobMemory()
 	if !limited {

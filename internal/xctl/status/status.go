@@ -56,13 +56,9 @@ func (s Status) Print(out io.Writer) error {
 	}
 	fmt.Fprintf(out, "Job %s (%s) has run for %s on %s, and has %s.\n",
 		s.Job, ui.OneLine(s.Name), span(s.Started, s.Time), ui.Count(s.CPUs, "CPU"), left)
-	var savers []string
 	for _, node := range s.Nodes {
 		if node.Log != nil {
 			fmt.Fprintln(out, describeLog(*node.Log, s.Time))
-		}
-		for _, name := range node.Savers {
-			savers = append(savers, name+" on "+node.Name)
 		}
 	}
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
@@ -70,12 +66,41 @@ func (s Status) Print(out io.Writer) error {
 	for _, node := range s.Nodes {
 		printNode(table, node)
 	}
+	fmt.Fprintln(table)
+	s.printLife(table)
 	start := "A checkpoint"
 	if !slices.ContainsFunc(s.Nodes, func(n survey.Node) bool { return n.Guarded }) {
 		start = "If it had been submitted with guard=on, a checkpoint"
 	}
-	fmt.Fprintf(table, "\n%s would ask %s to save.\n", start, cmp.Or(ui.OneLine(survey.List(savers)), "nobody"))
+	savers := s.list(func(n survey.Node) []string { return n.Savers })
+	fmt.Fprintf(table, "%s would ask %s to save.\n", start, cmp.Or(savers, "nobody"))
 	return table.Flush()
+}
+
+// printLife says what keeps the job from being taken for stalled.
+func (s Status) printLife(out io.Writer) {
+	seconds := 0.0
+	active := s.list(func(n survey.Node) []string {
+		life := cmp.Or(n.Life, new(survey.Life))
+		seconds = max(seconds, life.Seconds)
+		return life.Active
+	})
+	fmt.Fprintf(out, "Within %gs, %s wrote or read on in a file.\n", seconds, cmp.Or(active, "no program"))
+	monitors := s.list(func(n survey.Node) []string { return n.Monitors })
+	if monitors != "" {
+		fmt.Fprintf(out, "Monitors, which are no sign of life: %s.\n", monitors)
+	}
+}
+
+// list names some processes of each node.
+func (s Status) list(of func(survey.Node) []string) string {
+	var all []string
+	for _, node := range s.Nodes {
+		for _, name := range of(node) {
+			all = append(all, name+" on "+node.Name)
+		}
+	}
+	return ui.OneLine(survey.List(all))
 }
 
 func span(from, to time.Time) string { return settings.FormatDuration(max(to.Sub(from), 0)) }

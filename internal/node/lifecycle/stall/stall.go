@@ -1,4 +1,4 @@
-// Package stall proves that a job has shown no sign of life for its stall-timeout. It does no I/O.
+// Package stall proves that a job has shown no sign of life for as long as it may. It does no I/O.
 package stall
 
 import (
@@ -20,8 +20,6 @@ const (
 	// visitsAtOnePace is how many visits double the time between them. Each is a step, and Slurm
 	// refuses a job's own steps once it has had MaxStepCount.
 	visitsAtOnePace = 200
-	// blindVisits is how many visits in a row must see nothing before the log says so.
-	blindVisits = 3
 )
 
 // state is how far a Watch is with a silence.
@@ -35,38 +33,26 @@ const (
 	warned    // it goes on, and the next silence is awaited
 )
 
-// gauge follows a number that changes with each sign of life. A silence is proven only from since.
-type gauge struct {
-	reading uint64
-	since   time.Time // zero until the first reading
-}
-
-// take reports whether a reading is a sign of life.
-func (g *gauge) take(now time.Time, reading uint64) bool {
-	first, changed := g.since.IsZero(), reading != g.reading
-	if first || changed {
-		*g = gauge{reading, now}
-	}
-	return changed && !first
-}
-
 // Watch is the stall watch of one attempt. It is given events only while the script runs.
 type Watch struct {
 	plan  plan.Plan
 	out   *action.List
 	state state
+	stage stage
 	// output follows the log or progress-files, here this node's processes, and there all others.
 	output, here, there gauge
-	// quiet is when the present silence began, as far as is known.
-	quiet time.Time
+	// printed follows what all but the monitors have written to the log, as of its last growth.
+	printed gauge
+	// place is how far progress-pattern has been tried.
+	place action.LogPlace
+	// began is when the attempt did, and quiet when the present silence has, as far as is known.
+	began, quiet time.Time
 	// due is when the next sample should come, and visited when the last visit began.
 	due, visited time.Time
 	longest      time.Duration
 
 	signs, visits, warnings int
-	// blind counts the visits in a row that have not seen every node.
-	blind     int
-	saidBlind bool
+	toNodes, toLog          blindness
 	// sample and found are the last sample, and what the last visit found.
 	sample event.Sampled
 	found  survey.Survey
@@ -82,13 +68,20 @@ type Finding struct {
 // New returns a Watch that adds its actions to out.
 func New(p plan.Plan, out *action.List) *Watch { return &Watch{plan: p, out: out} }
 
-// Start begins to watch, if the job has a stall-timeout.
+// Start begins to watch, if the job has a timeout for that. It comes just before the script's launch.
 func (w *Watch) Start(now time.Time) {
-	if w.plan.StallTimeout > 0 {
-		w.state = watching
-		w.Restart(now)
-		w.sampleLater(now)
+	if !w.plan.Watches() {
+		return
 	}
+	w.state, w.began = watching, now
+	if w.plan.StartupTimeout == 0 {
+		w.stage = started
+	}
+	if w.plan.DefinesProgress() {
+		w.out.Do(action.Sample{IsBaseline: true})
+	}
+	w.Restart(now)
+	w.sampleLater(now)
 }
 
 // Restart forgets a silence that proves nothing.
@@ -96,6 +89,9 @@ func (w *Watch) Restart(now time.Time) { w.quiet, w.here, w.there = now, gauge{}
 
 // Step takes the Rang of its timer, Sampled and Visited. isExcused means that the job has a reason to be silent.
 func (w *Watch) Step(now time.Time, e event.Event, isExcused bool) *Finding {
+	if w.state == off {
+		return nil
+	}
 	switch e := e.(type) {
 	case event.Rang:
 		w.takeSample(now)
@@ -121,11 +117,11 @@ func (w *Watch) GoOn(now time.Time) {
 }
 
 func (w *Watch) limit() time.Duration {
-	return max(w.plan.StallTimeout, time.Duration(w.plan.StallFactor*float64(w.longest)))
+	return max(w.timeout(), time.Duration(w.plan.StallFactor*float64(w.longest)))
 }
 
 func (w *Watch) interval() time.Duration {
-	return min(max(w.plan.StallTimeout/20, 100*time.Millisecond), 30*time.Second)
+	return min(max(w.timeout()/20, 100*time.Millisecond), 30*time.Second)
 }
 
 func (w *Watch) sampleLater(now time.Time) {
@@ -140,44 +136,22 @@ func (w *Watch) takeSample(now time.Time) {
 	if now.Sub(w.due) > w.interval()+2*time.Second { // we have been frozen, with the job
 		w.Restart(now)
 	}
-	w.out.Do(action.Sample{Output: w.output.reading})
+	w.out.Do(action.Sample{Output: w.output.reading, From: w.place})
 }
 
-func (w *Watch) sign(now time.Time) {
+// sign takes a sign of life, which shows that the attempt has got to that stage.
+func (w *Watch) sign(now time.Time, shown stage) {
 	w.signs++
 	w.longest = max(w.longest, now.Sub(w.quiet))
 	w.quiet = now
 	if w.state == warned {
 		w.state = watching
 	}
+	w.reach(shown)
 }
 
 // waitsForWork reports whether a supervisor excuses the job.
 func (w *Watch) waitsForWork(supervisor string) bool { return supervisor != "" && !w.plan.Job.OwnStall }
-
-func (w *Watch) sampled(now time.Time, e event.Sampled, isExcused bool) {
-	if w.state == reporting {
-		return
-	}
-	w.sample = e
-	w.sampleLater(now)
-	known := w.output.reading
-	switch {
-	case w.output.take(now, e.Output):
-		w.sign(now)
-		w.Restart(now)
-	case e.Output != known: // it was the first sample, and has not gone as far as the processes
-	case isExcused || w.waitsForWork(e.Supervisor):
-		w.Restart(now)
-	case w.here.take(now, e.Activity):
-		w.sign(now)
-		w.there = gauge{}
-	case w.state == watching && w.visitIsDue(now):
-		w.state, w.visited = visiting, now
-		w.visits++
-		w.out.Do(action.Visit{Request: survey.Request{Purpose: survey.Watch}})
-	}
-}
 
 func (w *Watch) visitIsDue(now time.Time) bool {
 	first := w.limit() / 5
@@ -192,12 +166,12 @@ func (w *Watch) visitIsDue(now time.Time) bool {
 // isSilentAt reports whether a visit at that time, which finds nothing new, proves a stall.
 func (w *Watch) isSilentAt(t time.Time) bool {
 	proves := func(g gauge) bool { return !g.since.IsZero() && t.Sub(g.since) >= w.limit() }
-	knowsRhythm := w.plan.StallFactor == 0 || w.signs >= signsToLearn
+	knowsRhythm := w.plan.StallFactor == 0 || w.stage == starting || w.signs >= signsToLearn
 	return knowsRhythm && proves(w.here) && (proves(w.there) || !w.othersMatter())
 }
 
 // othersMatter reports whether a sign of life could come from another node.
-func (w *Watch) othersMatter() bool { return len(w.found) != 1 && len(w.plan.ProgressFiles) == 0 }
+func (w *Watch) othersMatter() bool { return len(w.found) != 1 && !w.plan.DefinesProgress() }
 
 func (w *Watch) surveyed(now time.Time, e event.Visited, isExcused bool) *Finding {
 	w.state = watching
@@ -212,8 +186,11 @@ func (w *Watch) surveyed(now time.Time, e event.Visited, isExcused bool) *Findin
 	case w.othersMatter() && w.sample.StepRuns && len(e.Survey.With(survey.NoAnswer)) > 0:
 		// Tasks work on without their slurmd. If that stays away, Slurm sees to the job.
 		w.Restart(now)
+	case w.stage != started && !w.plan.DefinesProgress() && e.Survey.HasWritten(w.plan.Job.Node):
+		w.sign(now, started)
+		w.Restart(now)
 	case w.othersMatter() && w.there.take(now, e.Survey.Activity(w.plan.Job.Node)):
-		w.sign(now)
+		w.sign(now, w.shownByReading(now))
 	case w.isSilentAt(w.visited):
 		return w.stalled()
 	}
@@ -223,16 +200,11 @@ func (w *Watch) surveyed(now time.Time, e event.Visited, isExcused bool) *Findin
 // isBlind reports whether a visit has failed to see what runs, and says so once if that goes on.
 func (w *Watch) isBlind(e event.Visited) bool {
 	unseen := e.Survey.With(survey.NoGuard)
-	if e.Err == nil && (len(unseen) == 0 || !w.othersMatter()) {
-		w.blind = 0
-		return false
-	}
-	w.blind++
-	if w.blind == blindVisits && !w.saidBlind {
-		w.saidBlind = true
+	isBlind := e.Err != nil || len(unseen) > 0 && w.othersMatter()
+	if w.toNodes.take(isBlind) {
 		w.out.Say(news.WatchBlind{Err: e.Err, Nodes: unseen})
 	}
-	return true
+	return isBlind
 }
 
 // isPaused reports whether somebody has sent the job's work STOP. One stopped rank among others is a fault.
@@ -254,5 +226,7 @@ func (w *Watch) finding(stacks survey.Survey) *Finding {
 	stall := news.Stall{Silence: w.visited.Sub(w.quiet), Found: w.found, Stacks: stacks}
 	stall.Suspects = w.found.Suspects()
 	stall.Files, stall.NoneMatch = w.plan.ProgressFiles, w.sample.NoFiles
+	stall.Pattern = w.plan.ProgressPattern
+	stall.AtStart = w.stage != started && w.timeout() == w.plan.StartupTimeout
 	return &Finding{News: stall, AfterKill: w.sample.AfterKill}
 }

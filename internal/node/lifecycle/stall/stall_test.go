@@ -18,7 +18,13 @@ type watched struct {
 	log, here, there func(second int) uint64
 	away             func(second int) bool
 	supervisor       string
-	stepRuns         bool
+	// printed, if it is set, is the part of the log that no monitor has written. written is the first write.
+	printed func(second int) uint64
+	written int
+	// lines counts those that match, and isLost says when some could not be tried.
+	lines    func(second int) uint64
+	isLost   func(second int) bool
+	stepRuns bool
 	// others are the nodes beside the first.
 	others survey.Survey
 }
@@ -46,6 +52,19 @@ func (w watched) visit(second int) event.Visited {
 	return e
 }
 
+func (w watched) sample(a action.Sample, second int) event.Sampled {
+	e := event.Sampled{IsBaseline: a.IsBaseline, Output: 1 + read(w.log, second), Activity: read(w.here, second)}
+	e.Supervisor, e.StepRuns = w.supervisor, w.stepRuns
+	e.SharesLog, e.Printed = w.printed != nil, read(w.printed, second)
+	e.HasWritten = w.written > 0 && second >= w.written
+	e.Lines.From, e.Lines.To.Offsets = a.From, [2]int64{int64(read(w.lines, second)), int64(second)}
+	e.Lines.Matched = e.Lines.To.Offsets[0] != a.From.Offsets[0]
+	if w.isLost != nil && w.isLost(second) {
+		e.Lines.Err = errTooFast
+	}
+	return e
+}
+
 func (w watched) run(t *testing.T, seconds int) (o outcome) {
 	set, err := settings.ParseOptions("--stall-timeout=100s "+w.flags, false)
 	if err != nil {
@@ -64,10 +83,7 @@ func (w watched) run(t *testing.T, seconds int) (o outcome) {
 			case action.SetTimer:
 				pause = a.After
 			case action.Sample:
-				answer = event.Sampled{
-					Output: read(w.log, second), Activity: read(w.here, second),
-					Supervisor: w.supervisor, StepRuns: w.stepRuns,
-				}
+				answer = w.sample(a, second)
 			case action.Visit:
 				answer = w.visit(second)
 				o.visits++
@@ -77,6 +93,9 @@ func (w watched) run(t *testing.T, seconds int) (o outcome) {
 		}
 		if answer != nil && watch.Step(now, answer, false) != nil {
 			o.stalled = second
+			return o
+		}
+		if answer == nil && pause == 0 { // the watch has ended
 			return o
 		}
 		if pause > 0 {
@@ -101,6 +120,14 @@ func ranks(states ...survey.State) survey.Survey {
 
 func TestWatch(t *testing.T) {
 	const week = 7 * 24 * 3600
+	const (
+		pattern = "--progress-pattern=step"
+		long    = "--startup-timeout=1000s"
+		short   = "--startup-timeout=20s"
+		alone   = "--startup-timeout=20s --stall-timeout=off"
+	)
+	always, once := every(1, week), every(8, 8)
+	until := func(end int) func(int) bool { return func(second int) bool { return second < end } }
 	two, silent := ranks(), survey.Survey{{Name: "n2", Fault: survey.NoAnswer}}
 	for name, c := range map[string]struct {
 		watched
@@ -123,6 +150,26 @@ func TestWatch(t *testing.T) {
 		"a node without a guard":  {watched{others: survey.Survey{{Name: "n2", Fault: survey.NoGuard}}}, 0, 0, 2000, 1},
 		"a rhythm not yet learnt": {watched{flags: "--stall-factor=5", log: every(10, 90)}, 0, 0, 2000, 0},
 		"a rhythm of 200 s":       {watched{flags: "--stall-factor=5", log: every(200, 2400)}, 3400, 3450, 60, 0},
+		"only a monitor prints":   {watched{log: always, printed: every(10, 500)}, 600, 615, 8, 0},
+		"and so does the work":    {watched{log: always, printed: every(15, week)}, 0, 0, 0, 0},
+		"writes that go nowhere":  {watched{printed: always}, 100, 115, 8, 0},
+		"lines that match":        {watched{flags: pattern, lines: every(15, week)}, 0, 0, 0, 0},
+		"and then no more":        {watched{flags: pattern, lines: every(10, 500), there: always}, 600, 615, 8, 0},
+		"or files instead":        {watched{flags: pattern + " --progress-files=out", log: always}, 0, 0, 0, 0},
+		"lines that are lost":     {watched{flags: pattern, isLost: until(1000)}, 1100, 1115, 8, 1},
+		"a long start":            {watched{flags: long}, 1000, 1100, 8, 0},
+		"that prints":             {watched{flags: long, log: every(500, 500)}, 600, 625, 12, 0},
+		"that only reads":         {watched{flags: long, here: every(600, 600)}, 1600, 1670, 12, 0},
+		"that writes":             {watched{flags: long, written: 500}, 600, 650, 12, 0},
+		"a short start":           {watched{flags: short}, 20, 25, 8, 0},
+		"whatever the rhythm":     {watched{flags: short + " --stall-factor=5"}, 20, 25, 8, 0},
+		"that is over":            {watched{flags: short, log: once}, 108, 125, 12, 0},
+		"or has only loaded":      {watched{flags: short, here: once}, 28, 33, 12, 0},
+		"or has read":             {watched{flags: short, here: every(15, 15)}, 115, 130, 12, 0},
+		"or may be over":          {watched{flags: short + " " + pattern, isLost: until(2)}, 100, 115, 8, 0},
+		"a start alone":           {watched{flags: alone}, 20, 25, 8, 0},
+		"and then nothing":        {watched{flags: alone, log: once}, 0, 0, 2, 0},
+		"a write before a sample": {watched{flags: alone, written: 1}, 0, 0, 0, 0},
 		"other files are no progress": {
 			watched{flags: "--progress-files=out", others: two, there: every(1, week)}, 100, 115, 8, 0,
 		},

@@ -38,6 +38,10 @@ type facts struct {
 	lastWork                            time.Time
 	cutByRequest, cutByKill, cutByGrace bool
 	savedInGrace                        bool
+	// lastSign is the launch until the work hasStarted. unitsDone counts by node.
+	lastSign   time.Time
+	hasStarted bool
+	unitsDone  map[string]uint64
 	// wentOn means that the script has begun its next command, and notDone that done-command has failed.
 	wentOn, notDone bool
 
@@ -81,6 +85,7 @@ func (w *world) noteEvent(g *guard, e event.Event) {
 func (w *world) noteAction(g *guard, a action.Action) {
 	if _, launches := a.(action.Launch); launches && g == w.batch.guard {
 		w.facts.wasRefused, w.facts.gaveUp, w.facts.lastWork = false, false, w.now
+		w.facts.lastSign, w.facts.hasStarted = w.now, false
 	}
 }
 

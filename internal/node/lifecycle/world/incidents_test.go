@@ -27,14 +27,14 @@ func (w *world) planIncidents() {
 		{"a preemption", 15, p.OnPreempt != settings.Stop, w.beginGrace},
 		{"the time limit moves", 20, p.OnTimeout != settings.Stop, w.moveLimit},
 		{"the controller goes away", 12, false, w.loseController},
-		{"a suspension", 40, p.StallTimeout > 0, w.suspend},
-		{"the owner pauses the work", 60, p.StallTimeout > 0, w.pause},
+		{"a suspension", 40, p.Watches(), w.suspend},
+		{"the owner pauses the work", 60, p.Watches(), w.pause},
 		{"xctl checkpoint", 8, false, w.orderCheckpoint},
 		{"the owner sends a signal", 12, p.OnFailure == settings.Requeue, w.signalByOwner},
 		{"memory runs out", 10, p.OnOOM == settings.Retry, w.runOutOfMemory},
 		{"the work crashes", 16, p.StopsOnFailure(), w.crash},
 		{"a node is lost", 60, p.StopsOnFailure(), w.loseNode},
-		{"the work hangs", 12, p.StallTimeout > 0, w.hang},
+		{"the work hangs", 12, p.Watches(), w.hang},
 	}
 	misfortune := pick(w, 1, 1, 2, 3)
 	for _, i := range all {

@@ -32,6 +32,8 @@ type habits struct {
 	Resumes bool
 	// HasNoRecord means that the nodes cannot write the owner's home.
 	HasNoRecord bool
+	// HasMonitor means that one prints to the log all the time, and HasNoLog that the guard cannot read that.
+	HasMonitor, HasNoLog bool
 }
 
 // A choice is given in one of that many jobs.
@@ -54,7 +56,7 @@ var choices = []choice{
 	{"checkpoint-process", 12, []string{"solver"}},
 	{"checkpoint-command", 8, []string{"touch STOP"}},
 	{"stall-timeout", 3, []string{"40s"}},
-	{"startup-timeout", 5, []string{"90s"}},
+	{"startup-timeout", 5, []string{"30s", "90s"}},
 	{"progress-pattern", 6, []string{"unit"}},
 	{"stall-factor", 6, []string{"5"}},
 	{"on-stall", 1, []string{"abort", "warn", "requeue"}},
@@ -110,6 +112,8 @@ func (w *world) submit() {
 		Prints:      pick(w, "", "", "-", time.DateTime),
 		Resumes:     !w.oneIn(3),
 		HasNoRecord: w.oneIn(12),
+		HasMonitor:  w.oneIn(4),
+		HasNoLog:    w.oneIn(8),
 	}
 	w.completePlan(&j.plan)
 	w.setUpController()

@@ -208,6 +208,7 @@ func (k *worker) workOn() {
 		}
 		k.done++
 		w.facts.lastWork = w.now
+		w.noteUnit(k.node, w.job.Prints != "" && k == w.workers[0])
 		if w.job.Prints != "" && k == w.workers[0] {
 			w.log = fmt.Appendf(w.log, "%s unit %d\n", w.now.Format(w.job.Prints), k.done)
 		}

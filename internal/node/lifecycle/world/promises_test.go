@@ -75,7 +75,7 @@ func (w *world) checkLine(e record.Event) {
 	w.promise(f.isEventful, "a healthy job's log has a line of ours")
 	w.promise(e.Bound != record.NoProgress || !w.hasProgressed(), "a job that progresses is given up")
 	if e.Kind == record.Stalled {
-		w.promise(w.now.Sub(f.lastWork) >= w.job.plan.StallTimeout, "a job at work is taken for stalled")
+		w.promise(w.hasStalled(), "a job at work is taken for stalled")
 		isPaused := !f.pausedSince.IsZero() && w.now.Sub(f.pausedSince) > 2*job.QueryTimeout+2*time.Second
 		w.promise(!isPaused || len(w.liveWorkers()) == 0, "a paused job is taken for stalled")
 	}
@@ -100,7 +100,7 @@ func (w *world) mayBeStopped(g *guard) bool {
 	isTold := isTask && (task.isDismissed || f.daemonFailed || w.batch.hasEndedSteps)
 	isKilled := len(f.victims) > 0 && p.OnOOM != settings.Warn
 	hasFailed := (w.hasFailed() || f.ownerSignalled) && p.StopsOnFailure()
-	hasStalled := p.StallTimeout > 0 && w.now.Sub(f.lastWork) >= p.StallTimeout && p.OnStall != settings.Warn
+	hasStalled := w.hasStalled() && p.OnStall != settings.Warn
 	return g.knowsOfEnd || g.child.Ended || isTold || isKilled || hasFailed || hasStalled
 }
 

@@ -1,11 +1,14 @@
 package world
 
 import (
+	"bytes"
+	"cmp"
 	"time"
 
 	"xbatch/internal/node/lifecycle/action"
 	"xbatch/internal/node/lifecycle/event"
 	"xbatch/internal/node/lifecycle/save"
+	"xbatch/internal/node/lifecycle/stall"
 	"xbatch/internal/node/proctree"
 	"xbatch/internal/node/wire"
 	"xbatch/internal/record"
@@ -15,20 +18,73 @@ import (
 
 func (b *batchGuard) sample(a action.Sample) {
 	w := b.w
-	e := event.Sampled{Output: uint64(len(w.log)), AfterKill: b.triage != nil && b.triage.IsOpen()}
-	e.StepRuns = len(proctree.Steps(b.Trees())) > 0
-	watchesFiles := len(b.plan.ProgressFiles) > 0
-	if watchesFiles {
-		e.Output = w.activity("n1") + w.activity("n2")
-		e.NoFiles = e.Output <= 2
+	e := b.sampleOutput(a)
+	if a.IsBaseline {
+		b.emit(e)
+		return
 	}
-	if e.Output == a.Output {
+	e.AfterKill = b.triage != nil && b.triage.IsOpen()
+	e.StepRuns = len(proctree.Steps(b.Trees())) > 0
+	if e.Output == a.Output || e.SharesLog {
 		e.Supervisor = w.supervisor()
-		if !watchesFiles {
-			e.Activity = w.activity(b.node)
+		if !b.plan.DefinesProgress() {
+			e.Activity, e.HasWritten = w.activity(b.node), w.facts.unitsDone[b.node] > 0
 		}
 	}
 	b.emitLater(20*time.Millisecond, e)
+}
+
+func (b *batchGuard) sampleOutput(a action.Sample) event.Sampled {
+	w := b.w
+	e := event.Sampled{IsBaseline: a.IsBaseline}
+	areFilesSlow := a.IsBaseline && w.oneIn(10)
+	if len(b.plan.ProgressFiles) > 0 && !areFilesSlow {
+		e.Output = 1 + w.facts.unitsDone["n1"] + w.facts.unitsDone["n2"]
+		e.NoFiles = e.Output == 1
+	}
+	if b.plan.ProgressPattern != "" {
+		e.Lines = w.searchLog(a.From)
+	}
+	if !b.plan.DefinesProgress() {
+		e.Output, e.Printed = uint64(len(w.log)), uint64(len(w.log))
+		e.SharesLog = w.job.HasMonitor
+		if e.SharesLog {
+			e.Output += uint64(w.now.Unix())
+		}
+	}
+	return e
+}
+
+func (w *world) searchLog(from action.LogPlace) event.Lines {
+	if w.job.HasNoLog {
+		w.facts.isEventful = true
+		return event.Lines{From: from, To: from, Err: errRefused}
+	}
+	log := stall.Log{ReaderAt: bytes.NewReader(w.log), Size: int64(len(w.log))}
+	return stall.Search(w.job.plan.ProgressPattern, []stall.Log{log}, from)
+}
+
+// noteUnit takes a unit of work, which is a sign of life unless the job has said that only lines are.
+func (w *world) noteUnit(node string, isPrinted bool) {
+	p, f := w.job.plan, &w.facts
+	if f.unitsDone == nil {
+		f.unitsDone = map[string]uint64{}
+	}
+	f.unitsDone[node]++
+	if isPrinted || p.ProgressPattern == "" || len(p.ProgressFiles) > 0 {
+		f.lastSign, f.hasStarted = w.now, true
+	}
+	f.isEventful = f.isEventful || !f.hasStarted // its pattern does not fit it
+}
+
+// hasStalled reports whether the job has been silent for as long as its settings allow.
+func (w *world) hasStalled() bool {
+	p, f := w.job.plan, &w.facts
+	timeout := p.StallTimeout
+	if !f.hasStarted {
+		timeout = cmp.Or(p.StartupTimeout, timeout)
+	}
+	return timeout > 0 && w.now.Sub(f.lastSign) >= timeout
 }
 
 func (w *world) supervisor() string {
@@ -59,6 +115,7 @@ func (w *world) answerVisit(r survey.Request, name string) survey.Node {
 	case survey.Save:
 		node.Events = w.saveOnNode(r, name)
 	default:
+		node.Writes = w.facts.unitsDone[name]
 		node.Kills = w.facts.bareKills[name]
 		node.Groups = w.groupsOn(name)
 		for _, group := range node.Groups {
