@@ -92,7 +92,7 @@ test-real: packages
 	$(SCENARIO) -lab.dir=real -parallel=1
 
 bench: packages
-	tests/bench/run
+	CACHE=$(CACHE) tests/bench/run
 
 fuzz:
 	for pkg in $$(grep -rl --include='*_test.go' '^func Fuzz' . | xargs -n1 dirname | sort -u); do \
