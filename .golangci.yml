@@ -42,7 +42,7 @@ linters:
           deny:
             - { pkg: os, desc: a pure package does no I/O }
             - { pkg: xbatch/internal, desc: a pure package imports no adapter }
-        # The guard is in every job's memory, so it links no TOML, shell parser or kong.
+        # The guard is in every job's memory, so it links no TOML or kong.
         node:
           files: ["**/internal/node/**", "!$test"]
           deny:

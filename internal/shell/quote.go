@@ -1,5 +1,5 @@
-// Package shell knows the little that we need about shells: quoting, patterns, interpreter lines
-// and traps.
+// Package shell knows the little that we need about shells: quoting, patterns, interpreter lines,
+// traps, and the commands in a text.
 package shell
 
 import "strings"

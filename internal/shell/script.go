@@ -1,6 +1,10 @@
 package shell
 
-import "strings"
+import (
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
 
 // substituted stands in a word for text that only the running shell knows.
 const substituted = "$"
@@ -30,45 +34,110 @@ type Background struct {
 	Subshells int
 }
 
-// Parse reads the text of bash or dash. It reports false if it cannot follow that.
-func Parse(text string) (Script, bool) {
-	p := parser{rest: text, functions: map[string][]span{}}
-	p.list("")
-	if p.failed {
+// ScriptOf reports false for a text that Parse cannot read.
+func ScriptOf(text string) (Script, bool) {
+	file := Parse(text)
+	if file == nil {
 		return Script{}, false
 	}
-	script := Script{Commands: p.expand(p.since(0), map[string]bool{})}
-	for _, job := range p.jobs {
-		subshells := p.subshells(job)
+	s := sketch{functions: map[string][]*syntax.Stmt{}, piped: map[syntax.Command]bool{}}
+	syntax.Walk(file, s.note)
+	script := Script{Commands: s.commands(file, map[string]bool{})}
+	for _, job := range s.background {
+		subshells := s.subshells(job.Cmd)
 		if subshells > 0 {
-			script.Background = append(script.Background, Background{p.expand(job.span, map[string]bool{}), subshells})
+			script.Background = append(script.Background, Background{s.commands(job, map[string]bool{}), subshells})
 		}
 	}
 	return script, true
 }
 
-func (p *parser) subshells(job backgroundJob) (count int) {
-	for _, name := range job.stages {
-		if name == compound || p.functions[name] != nil {
-			count++
-		}
-	}
-	return count
+// sketch is what one pass over a text finds.
+type sketch struct {
+	functions  map[string][]*syntax.Stmt
+	piped      map[syntax.Command]bool
+	background []*syntax.Stmt
 }
 
-// expand lists the commands of s, with those of each function that has yet to be entered.
-func (p *parser) expand(s span, entered map[string]bool) (all []Command) {
-	for _, c := range p.commands[s.from:s.to] {
-		name := c.Words[0]
-		switch {
-		case p.functions[name] == nil:
-			all = append(all, c)
-		case !entered[name]:
-			entered[name] = true
-			for _, body := range p.functions[name] {
-				all = append(all, p.expand(body, entered)...)
-			}
+func (s *sketch) note(node syntax.Node) bool {
+	switch node := node.(type) {
+	case *syntax.FuncDecl:
+		if node.Name != nil {
+			s.functions[node.Name.Value] = append(s.functions[node.Name.Value], node.Body)
+		}
+	case *syntax.BinaryCmd:
+		s.piped[node.Y.Cmd] = isPipeline(node)
+	case *syntax.Stmt:
+		if node.Background {
+			s.background = append(s.background, node)
 		}
 	}
+	return true
+}
+
+func isPipeline(c *syntax.BinaryCmd) bool { return c.Op == syntax.Pipe || c.Op == syntax.PipeAll }
+
+// subshells counts the stages of a pipeline that the shell must run itself.
+func (s *sketch) subshells(c syntax.Command) int {
+	switch c := c.(type) {
+	case *syntax.BinaryCmd:
+		if isPipeline(c) {
+			return s.subshells(c.X.Cmd) + s.subshells(c.Y.Cmd)
+		}
+	case *syntax.CallExpr:
+		if len(c.Args) == 0 || s.functions[unquote(c.Args[0].Parts)] == nil {
+			return 0
+		}
+	}
+	return 1
+}
+
+// commands lists those below a node, with those of each function that has yet to be entered.
+func (s *sketch) commands(top syntax.Node, entered map[string]bool) (all []Command) {
+	syntax.Walk(top, func(node syntax.Node) bool {
+		call, isCall := node.(*syntax.CallExpr)
+		if isCall && len(call.Args) > 0 {
+			all = append(all, s.called(call, entered)...)
+		}
+		_, isFunction := node.(*syntax.FuncDecl)
+		return !isFunction
+	})
 	return all
+}
+
+func (s *sketch) called(call *syntax.CallExpr, entered map[string]bool) (all []Command) {
+	c := Command{IsPiped: s.piped[call]}
+	for _, word := range call.Args {
+		c.Words = append(c.Words, unquote(word.Parts))
+	}
+	name := c.Words[0]
+	switch {
+	case s.functions[name] == nil:
+		return []Command{c}
+	case entered[name]:
+		return nil
+	}
+	entered[name] = true
+	for _, body := range s.functions[name] {
+		all = append(all, s.commands(body, entered)...)
+	}
+	return all
+}
+
+// unquote spells a word without its quotes. Whatever the shell would substitute in it becomes a $.
+func unquote(parts []syntax.WordPart) string {
+	var word strings.Builder
+	for _, part := range parts {
+		switch part := part.(type) {
+		case *syntax.Lit:
+			word.WriteString(strings.ReplaceAll(part.Value, `\`, ""))
+		case *syntax.SglQuoted:
+			word.WriteString(part.Value)
+		case *syntax.DblQuoted:
+			word.WriteString(unquote(part.Parts))
+		default:
+			word.WriteString(substituted)
+		}
+	}
+	return word.String()
 }

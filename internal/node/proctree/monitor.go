@@ -28,6 +28,11 @@ func Monitors(trees []*Process, s settings.Settings) (tops []*Process) {
 	}
 }
 
+// Keepers lists those in the trees.
+func Keepers(trees []*Process) []*Process {
+	return slices.DeleteFunc(All(trees...), func(p *Process) bool { return !p.IsKeeper() })
+}
+
 // Without returns copies of the trees that lack those branches.
 func Without(trees, branches []*Process) (rest []*Process) {
 	for _, p := range trees {
@@ -119,7 +124,7 @@ func (p *Process) watchingSubshells(s settings.Settings) []*Process {
 	if len(subshells) == 0 || p.IsForked {
 		return nil
 	}
-	script, _ := shell.Parse(p.Script) // one that cannot be read explains nothing
+	script, _ := shell.ScriptOf(p.Script) // one that cannot be read explains nothing
 	subshells = slices.DeleteFunc(subshells, func(sub *Process) bool { return !sub.mustBeWatching(script, s) })
 	expected := 0
 	for _, job := range script.Background {

@@ -34,7 +34,7 @@ var (
 )
 
 func roleOfText(text string, s settings.Settings) role {
-	script, ok := shell.Parse(text)
+	script, ok := shell.ScriptOf(text)
 	if !ok {
 		return works
 	}
