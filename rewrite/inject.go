@@ -42,6 +42,14 @@ func Inject(r Request, p plan.Plan, defaults options.Flags) (options.Flags, plan
 		p.Job.OwnSignal = sig
 	}
 
+	if given.Has("time-min") && p.Acts() && p.Returns() {
+		p.Job.WholeLimit = options.TimeLimit(given.Value("time"))
+	}
+	if shape, err := shapeOf(r, given); err == nil && p.SpareNodes > 0 && p.Acts() {
+		add("no-kill", "")
+		flags = append(flags, shape.widened(p.SpareNodes)...)
+		p.Job.Nodes, p.Job.OurSpread = shape.nodes, shape.tasksPerNode > 0 && !given.Covers("ntasks-per-node")
+	}
 	if p.OnTimeout != settings.Stop {
 		// WINCH is ignored by default, so it harms no job whose guard is missing. Slurm knows
 		// it only by number.

@@ -17,9 +17,10 @@ type Request struct {
 	// Header is the comments above the script's first command. The text of --wrap has none.
 	Header []string
 	// Given is every option that the user gave in any way. The first component's win.
-	Given   options.Flags
-	foreign options.Foreign
-	wrapped bool
+	Given           options.Flags
+	foreign         options.Foreign
+	wrapped         bool
+	isHeterogeneous bool
 }
 
 var errLongHeader = fmt.Errorf(
@@ -48,6 +49,7 @@ func Read(scanner options.Scanner, line options.Line, script []byte, env options
 			return r, err
 		}
 	}
+	r.isHeterogeneous = len(line.Components) > 1 || len(directives) > 1
 	for _, component := range line.Components[1:] {
 		r.Given = append(r.Given, component.Flags...)
 	}
@@ -72,11 +74,16 @@ func check(script []byte) error {
 	return nil
 }
 
-// Args returns sbatch's arguments for a generated script that is stored at path.
-func Args(line options.Line, path string) []string {
+// Args returns sbatch's arguments for a generated script that is stored at path. added come from Inject.
+func Args(line options.Line, added options.Flags, path string) []string {
 	wraps := slices.DeleteFunc(line.Flags(), func(f options.Flag) bool { return f.Name != "wrap" })
 	operands := line.Operands()
-	args := append(options.Without(line.Args[:len(line.Args)-len(operands)], wraps), path)
+	args := options.Without(line.Args[:len(line.Args)-len(operands)], wraps)
+	end := len(args)
+	if end > 0 && args[end-1] == "--" {
+		end--
+	}
+	args = append(slices.Insert(args, end, added.Winners().Words()...), path)
 	if len(operands) > 0 {
 		args = append(args, operands[1:]...)
 	}

@@ -60,7 +60,7 @@ func TestAnyScriptAndArgumentsSurvive(t *testing.T) {
 		if err != nil || string(gotScript) != script || !reflect.DeepEqual(gotPlan, p) {
 			t.Fatalf("%q with %+v came back as %q with %+v, %v", script, p, gotScript, gotPlan, err)
 		}
-		got := Args(line, "job.sh")
+		got := Args(line, nil, "job.sh")
 		if !slices.Equal(got, args) {
 			t.Fatalf("%q became %q", args, got)
 		}

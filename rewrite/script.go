@@ -27,12 +27,17 @@ func Script(r Request, p plan.Plan, flags options.Flags) []byte {
 	var top strings.Builder
 	top.WriteString(opening + format + ".\n")
 	for _, flag := range flags { // first, so that the user's win
-		top.WriteString("#SBATCH " + options.QuoteDirective(flag.Word()) + "\n")
+		if !flag.Wins {
+			top.WriteString(directive(flag))
+		}
 	}
 	for i, line := range r.Header {
 		if i > 0 && strings.TrimSpace(line) != "" && !options.IsForeign(line) {
 			top.WriteString(comment(line))
 		}
+	}
+	for _, flag := range flags.Winners() {
+		top.WriteString(directive(flag))
 	}
 	code := launcher(r, p)
 	length := strings.Count(templates.Site(0)+code, "\n")
@@ -48,6 +53,8 @@ func Script(r Request, p plan.Plan, flags options.Flags) []byte {
 	return append([]byte(top.String()+lastLine), r.Script...)
 }
 
+func directive(f options.Flag) string { return "#SBATCH " + options.QuoteDirective(f.Word()) + "\n" }
+
 // comment ends a copied line. The script's last may end in a carriage return, and sbatch refuses
 // one before a line break.
 func comment(line string) string { return strings.TrimRight(line, "\r") + "\n" }
@@ -60,7 +67,7 @@ func launcher(r Request, p plan.Plan) string {
 	first, later := logsToEmpty(p)
 	logs := "_xb_logs=(" + shell.Join([]string{strings.Join(first, " "), strings.Join(later, " ")}) + ")\n"
 	interpreter := "_xb_interpreter=(" + shell.Join(shell.Interpreter(r.Script)) + ")\n"
-	return locateGuard(p, unset) + logs + interpreter + templates.Batch()
+	return locateGuard(p, unset) + logs + interpreter + templates.Batch(p.Job.Nodes)
 }
 
 func locateGuard(p plan.Plan, unset []string) string {

@@ -191,10 +191,20 @@ func daemonFlags(given options.Flags, step plan.Step) []string {
 	return append(words, "--overlap", "--input=all", "--error=all")
 }
 
-// Visitor returns the command of a visit's task, and the variable that it needs. If the guard cannot
+// Role is what the guard is in a step of our own.
+type Role string
+
+// The roles.
+const (
+	Guest   Role = "visit"
+	Watcher Role = "watch"
+)
+
+// Visitor returns the command of such a step's task, and the variable that it needs. If the guard cannot
 // start on a node, the task prints token and the node's name.
-func Visitor(p plan.Plan, token string) Step {
-	launcher := locateGuard(p, nil) + templates.Assign("token", token) + templates.Visit()
+func Visitor(p plan.Plan, role Role, token string) Step {
+	variables := templates.Assign("role", string(role)) + templates.Assign("token", token)
+	launcher := locateGuard(p, nil) + variables + templates.Visit()
 	return Step{
 		Args: []string{templates.Bash, "-p", "-c", taskCode, "xbatch", "true"},
 		Env:  []string{plan.LauncherVariable + "=" + launcher},

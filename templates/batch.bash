@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# Needs guard.bash, _xb_interpreter, _xb_logs and _xb_unset. A guard that cannot prepare the job comes back
+# Needs guard.bash, _xb_logs and _xb_unset. A guard that cannot prepare the job comes back
 # here with its reason in XBATCH_UNGUARDED.
 
 [[ -n ${XBATCH_UNGUARDED-} ]] || _xb_guard batch "$0" "$@"
@@ -8,9 +8,3 @@ echo "xbatch: the job runs without the guard: ${XBATCH_UNGUARDED:-it is missing 
 unset XBATCH_UNGUARDED XBATCH_SITE SLURM_XBATCH_SUBMISSION "${_xb_unset[@]}"
 # The module's srun could not start here either.
 PATH=${PATH//\/xbatch\/shims:/\/xbatch\/shims.off:}
-_xb_script() { LC_ALL=C command -p sed '1,/^exit 1 # your script follows/d' "$0"; }
-for _xb_copy in /tmp /dev/shm; do
-	{ _xb_copy=$(command -p mktemp -d "$_xb_copy/.xbatch-job.XXXXXXXX")/slurm_script && _xb_script >"$_xb_copy" && command -p chmod 700 "$_xb_copy"; } 2>/dev/null &&
-		exec "${_xb_interpreter[@]}" "$_xb_copy" "$@"
-done
-exec "${_xb_interpreter[@]}" <(_xb_script) "$@"

@@ -5,6 +5,7 @@ package templates
 import (
 	_ "embed" // for the templates
 	"fmt"
+	"strconv"
 	"strings"
 
 	"xbatch/internal/shell"
@@ -17,6 +18,10 @@ var (
 	site string
 	//go:embed batch.bash
 	batch string
+	//go:embed shrink.bash
+	shrink string
+	//go:embed unguarded.bash
+	unguarded string
 	//go:embed task.bash
 	task string
 	//go:embed shim.bash
@@ -31,8 +36,13 @@ var (
 // reads no BASH_ENV.
 const Bash = "/bin/bash"
 
-// Batch is the launcher of a generated script.
-func Batch() string { return code(guard + batch) }
+// Batch is the launcher of a generated script. nodes is how many the script is to see in a job with spares, or 0.
+func Batch(nodes int) string {
+	if nodes == 0 {
+		return code(guard + batch + unguarded)
+	}
+	return code(guard+batch) + Assign("nodes", strconv.Itoa(nodes)) + code(shrink+unguarded)
+}
 
 // Site goes before all else in a generated script, on the line of that number.
 func Site(line int) string { return fmt.Sprintf("_xb_moved=$((LINENO - %d))\n", line) + code(site) }

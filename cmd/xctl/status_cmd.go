@@ -5,6 +5,8 @@ import (
 	"os"
 
 	"xbatch/internal/job"
+	"xbatch/internal/login/install"
+	"xbatch/internal/record/store"
 	"xbatch/internal/xctl/status"
 )
 
@@ -26,7 +28,8 @@ func (c statusCmd) Run(env job.Env) error {
 	if err != nil {
 		return err
 	}
-	s, err := status.Of(j)
+	config, _ := newClient(env).Config() // without the record, earlier attempts have no cause
+	s, err := status.Of(j, store.For(install.State.Dir(env.Get), config["ClusterName"], j.Address).Read())
 	if err != nil {
 		return err
 	}

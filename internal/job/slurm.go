@@ -48,6 +48,11 @@ type Info struct {
 	End       time.Time // zero without a time limit
 }
 
+// InGrace reports whether the job is in the grace time of a preemption.
+func (i Info) InGrace() bool {
+	return i.Running && !i.Preempted.IsZero() && !i.Preempted.Before(i.Start)
+}
+
 // Ended reports whether a job in that state is over.
 func Ended(state string) bool {
 	switch state {

@@ -1,6 +1,7 @@
 package linux
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -27,6 +28,8 @@ type Command struct {
 	Limit time.Duration
 	// InJob makes it print to our own streams and stay in our process group, so that it ends with the job.
 	InJob bool
+	// Input is what it reads.
+	Input []byte
 	// Started is given its pid, if it is set.
 	Started func(pid int)
 }
@@ -40,6 +43,9 @@ func (c Command) Run() ([]string, error) {
 	cmd := exec.Command(c.Argv[0], c.Argv[1:]...)
 	cmd.Env = c.Env
 	cmd.Stdout, cmd.Stderr = output, output
+	if c.Input != nil {
+		cmd.Stdin = bytes.NewReader(c.Input)
+	}
 	if c.InJob {
 		cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 	}

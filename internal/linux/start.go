@@ -48,14 +48,17 @@ func Wait(pid int) job.Status {
 	}
 }
 
-// Relay passes signals on to a child until stop is called, which returns those that it has passed.
-func Relay(pid int, signals <-chan os.Signal) (stop func() job.SignalSet) {
+// Relay passes signals on to a child until stop is called, which returns those that have come.
+// The child gets the shared ones by itself.
+func Relay(pid int, signals <-chan os.Signal, shared job.SignalSet) (stop func() job.SignalSet) {
 	passed := make(chan job.SignalSet)
 	go func() {
 		for set := job.SignalSet(0); ; {
 			select {
 			case sig := <-signals:
-				Send(pid, sig.(syscall.Signal))
+				if !shared.Has(sig.(syscall.Signal)) {
+					Send(pid, sig.(syscall.Signal))
+				}
 				set |= job.SetOf(sig.(syscall.Signal))
 			case passed <- set:
 				return

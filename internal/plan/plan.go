@@ -19,6 +19,8 @@ const (
 	SubmissionVariable = "SLURM_XBATCH_SUBMISSION"
 	// SlurmDirVariable is where the scripts beside a job's srun look once PATH has lost Slurm.
 	SlurmDirVariable = "XBATCH_SLURM_DIR"
+	// NameVariable is the job's name, in a step that has another.
+	NameVariable = "SLURM_XBATCH_NAME"
 	// PreloadVariable holds the LD_PRELOAD of srun --export, which is meant for the program alone.
 	PreloadVariable = "SLURM_XBATCH_PRELOAD"
 )
@@ -65,6 +67,12 @@ type Job struct {
 	Options                 string         // XBATCH_OPTIONS at submission, which Settings reflect
 	// Partitions is the list that was requested, if a retry with more time may need another of them.
 	Partitions string
+	// WholeLimit is the --time of a job whose --time-min lets Slurm shorten that, or 0.
+	WholeLimit time.Duration
+	// Nodes is how many the script is to see, in a job with spare-nodes. OurSpread says that we injected
+	// --ntasks-per-node.
+	Nodes     int
+	OurSpread bool
 
 	// The batch guard adds these, and so binds the plan to its job.
 	ID           string // SLURM_JOB_ID
@@ -77,6 +85,10 @@ type Job struct {
 	KilledBefore bool
 	// ComesBack means that its settings can bring the job back, whatever the settings of a step say.
 	ComesBack bool
+	// Hidden lists the job's nodes that its steps must keep off.
+	Hidden string
+	// IsCrowded means that a step of an earlier attempt cannot end, so that this one's must overlap it.
+	IsCrowded bool
 }
 
 // Log says whose a job's log is to look after.
@@ -103,6 +115,10 @@ type Step struct {
 
 	// AfterKill says that the step began after the job's others were told to end.
 	AfterKill bool
+
+	// Try is set if its srun runs it again after a failure, which therefore ends only the step. It differs
+	// each time.
+	Try string
 
 	// TimeLimit is the step's own, or 0.
 	TimeLimit time.Duration
@@ -132,6 +148,9 @@ func (j Job) KillSocket() string { return j.Socket + "/killed" }
 
 // Acts reports whether the guard may do more than log.
 func (p Plan) Acts() bool { return p.Guard == settings.On }
+
+// MayRunAgain reports whether a setting can have the script run once more.
+func (p Plan) MayRunAgain() bool { return p.Restarts() || p.Returns() && !p.Job.NoRequeue }
 
 // Gated reports whether anything could make the script stop before its next command.
 func (p Plan) Gated() bool { return p.Acts() && p.ShellTraps }

@@ -13,6 +13,7 @@ const (
 	Stall      Cause = "stall"
 	Failure    Cause = "failure"
 	Health     Cause = "health"
+	DeadNode   Cause = "node"
 	Manual     Cause = "manual"      // xctl checkpoint --requeue
 	ManualStop Cause = "manual-stop" // xctl checkpoint --stop
 	Requeue    Cause = "requeue"     // by the job itself, its owner or Slurm
@@ -45,6 +46,7 @@ var causes = map[Cause]struct {
 	Stall:      {"it showed no sign of life", FailureBudget, true},
 	Failure:    {"a task or the script failed", FailureBudget, true},
 	Health:     {"a node failed its health check", HealthBudget, true},
+	DeadNode:   {"a node stopped answering", FailureBudget, true},
 	Manual:     {"xctl checkpoint asked for a requeue", NoBudget, false},
 	ManualStop: {"xctl checkpoint asked it to stop", NoBudget, false},
 	Requeue:    {"it was requeued", RestartBudget, false},

@@ -28,6 +28,9 @@ const (
 	Unsaved      Kind = "unsaved"       // no program could be asked to save
 	LaunchFailed Kind = "launch"        // a step could not be started
 	Requeued     Kind = "requeue"       // the guard requeued the job
+	Restarted    Kind = "restart"       // the guard runs the script again in the same allocation
+	StepRepeated Kind = "step-restart"  // a step that has failed is run again
+	Blamed       Kind = "suspect"       // there is evidence against some nodes
 	Yielded      Kind = "yield"         // the guard left the grace time for Slurm to deal with
 	GaveUp       Kind = "give-up"       // the guard wanted a requeue, and made none
 	Stopped      Kind = "stop"          // Slurm sent the final TERM
@@ -77,8 +80,12 @@ type Event struct {
 	Status int `json:"status,omitempty"`
 	// Signal is what caused that failure, or what all of Asked were sent.
 	Signal int `json:"signal,omitempty"`
-	// Suspects are nodes, for Stalled, Failed and Unhealthy.
+	// Suspects are nodes, for Blamed, Stalled and Unhealthy.
 	Suspects []string `json:"suspects,omitempty"`
+	// Spares are the nodes that take their place, for Restarted.
+	Spares []string `json:"spares,omitempty"`
+	// Course is set for Requeued and Restarted.
+	Course
 	// Silence is in seconds, for Stalled and for Stopped at the time limit.
 	Silence int `json:"silence,omitempty"`
 	// Asked names some of those who were asked to save, for Checkpointed.
@@ -87,7 +94,8 @@ type Event struct {
 	Bound Bound `json:"bound,omitempty"`
 	// Advice is what to request next time, for OutOfMemory.
 	Advice string `json:"advice,omitempty"`
-	// Command stands for the arguments and directory of the program, for NoResume.
+	// Command stands for the arguments and directory of the program, for NoResume. For StepRepeated it is
+	// the Try that has failed, and for Failed a launcher that has.
 	Command string `json:"command,omitempty"`
 	// File is set for MadeFile, and Work for Requeued at a time limit or the script's request.
 	File *StopFile `json:"file,omitempty"`
@@ -111,6 +119,13 @@ func (e Event) Failure() job.Status {
 		return job.Status{Signal: syscall.Signal(e.Signal)}
 	}
 	return job.Status{Code: e.Status}
+}
+
+// Course is what later attempts need to know of how one has gone.
+type Course struct {
+	Progressed bool `json:"progressed,omitempty"`
+	// FailedFirst is the node of the first task to fail, unless that was rank 0.
+	FailedFirst string `json:"failed_first,omitempty"`
 }
 
 // StopFile tells a file that a guard has made from one of the user's with its name.
@@ -144,6 +159,8 @@ type Task struct {
 	Step string `json:"step"`
 	Node string `json:"node"`
 	Rank int    `json:"rank"`
+	// Try is set if the step is one that its srun runs again after a failure.
+	Try string `json:"try,omitempty"`
 }
 
 // Parse returns the events of the last job in data. Ids come round again, so a file may start
@@ -161,6 +178,24 @@ func Parse(data []byte) []Event {
 		events = append(events, e)
 	}
 	return events
+}
+
+// Try names the launch of a step that may be run again, if the event is of one of its tasks.
+func (e Event) Try() string {
+	if e.Task == nil {
+		return ""
+	}
+	return e.Task.Try
+}
+
+// FailureOfTry finds the first task of that launch to have failed.
+func FailureOfTry(events []Event, try string) (job.Status, bool) {
+	for _, e := range events {
+		if e.Kind == TaskFailed && e.Try() == try {
+			return e.Failure(), true
+		}
+	}
+	return job.Status{}, false
 }
 
 func (e Event) isOfAnotherJob(before Event) bool {

@@ -2,6 +2,7 @@ package record
 
 import (
 	"os"
+	"reflect"
 	"testing"
 
 	"xbatch/internal/dev/mutate"
@@ -80,13 +81,32 @@ func TestRecall(t *testing.T) {
 			[]Event{e(1, Finished, Preemption), e(2, Started, Preemption)}, 2,
 			Past{Attempt: 3, LastCause: Unknown, Requeues: 1, Failures: 1},
 		},
+		"two restarts in place, and then a requeue": {
+			[]Event{e(1, Restarted, Failure), e(2, Restarted, Stall), e(3, Requeued, Timeout)}, 1,
+			Past{Attempt: 4, LastCause: Timeout, InPlace: 2, Requeues: 1, Failures: 2},
+		},
+		"progress forgives failures and suspects": {
+			[]Event{
+				{Attempt: 1, Kind: Blamed, Suspects: []string{"n2"}}, e(1, Restarted, Failure),
+				{Attempt: 2, Kind: Blamed, Suspects: []string{"n3"}},
+				{Attempt: 2, Kind: Requeued, Cause: Failure, Course: Course{Progressed: true, FailedFirst: "n3"}},
+			}, 1,
+			Past{
+				Attempt: 3, LastCause: Failure, InPlace: 1, Requeues: 1,
+				Suspected: []string{"n3"}, FailedFirst: "n3", HasProgressed: true,
+			},
+		},
+		"the line of a restart is lost": {
+			[]Event{{Attempt: 2, Kind: Requeued, Cause: Timeout, Submission: "s"}}, 1,
+			Past{Attempt: 3, LastCause: Timeout, InPlace: 1, Requeues: 1, Failures: 1},
+		},
 		"a refused requeue, and then another": {
 			[]Event{e(1, Requeued, Health), e(1, Requeued, Requested)}, 1,
 			Past{Attempt: 2, LastCause: Requested, Requeues: 1},
 		},
 	} {
 		got := Recall(c.events, c.restarts)
-		if got != c.want {
+		if !reflect.DeepEqual(got, c.want) {
 			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
 		}
 	}

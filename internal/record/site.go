@@ -1,7 +1,6 @@
 package record
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
 
@@ -35,10 +34,8 @@ func AllocationOf(env job.Env) Allocation {
 			gpus = nodes * lastNumber(env.Get("SLURM_GPUS_ON_NODE"))
 		}
 		a.Nodes, a.GPUs = a.Nodes+nodes, a.GPUs+gpus
-		for item := range strings.SplitSeq(env.Get("SLURM_JOB_CPUS_PER_NODE"+suffix), ",") {
-			cpus, times := 0, 1
-			_, _ = fmt.Sscanf(item, "%d(x%d)", &cpus, &times) // the second is there only if it is not 1
-			a.CPUs += cpus * times
+		for _, cpus := range job.ParseCounts(env.Get("SLURM_JOB_CPUS_PER_NODE" + suffix)) {
+			a.CPUs += cpus
 		}
 	}
 	return a
@@ -69,4 +66,4 @@ func (e Event) Stop() Cause {
 }
 
 // Matters reports whether a site will want to know how the attempt with this event has ended.
-func (e Event) Matters() bool { return e.Stop() != "" || e.Would != "" }
+func (e Event) Matters() bool { return e.Stop() != "" || e.Would != "" || e.Kind == Restarted }

@@ -100,7 +100,8 @@ var All = []Setting{
 	{
 		Name: "stall-timeout",
 		Help: "How long a job may show no sign of life. " +
-			"A sign is that its log grows, or that one of its processes writes or reads on in a file.",
+			"A sign is that its log grows, or that one of its processes writes or reads on in a file. " +
+			"Monitors give none, and daemons only while they are busy.",
 		Bind:    func(s *Settings) Value { return duration{&s.StallTimeout, "off"} },
 		JobOnly: true,
 	},

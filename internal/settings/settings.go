@@ -37,6 +37,9 @@ const (
 	Restart    Reaction = "restart"
 )
 
+// Repeats reports whether the script runs again after a stall or a failure with this reaction.
+func (r Reaction) Repeats() bool { return r == Requeue || r == Restart }
+
 // Mark says where Slurm shows the cause of a stop.
 type Mark string
 
@@ -136,19 +139,28 @@ func (s Settings) FollowsRecipes() bool {
 	return !s.ChoseSignal && len(s.CheckpointProcess) == 0 && s.CheckpointCommand == ""
 }
 
-// Requeues reports whether the job told the guard to requeue it.
+// Requeues reports whether the job told the guard to requeue it, if only where a restart in place will not do.
 func (s Settings) Requeues() bool {
-	return s.OnTimeout == Requeue || s.OnTimeout == Retry || s.OnOOM == Retry || s.requeuesOnFault()
+	return s.OnTimeout == Requeue || s.OnTimeout == Retry || s.OnOOM == Retry || s.RepeatsOnFault()
 }
 
 // Resumes reports whether the job has said that a later attempt goes on from where the last one stopped.
 func (s Settings) Resumes() bool {
-	return s.OnTimeout == Requeue || s.OnPreempt == Checkpoint || s.requeuesOnFault()
+	return s.OnTimeout == Requeue || s.OnPreempt == Checkpoint || s.RepeatsOnFault()
 }
 
-func (s Settings) requeuesOnFault() bool {
-	return s.OnFailure == Requeue || s.OnStall == Requeue && s.StallTimeout > 0
+// RepeatsOnFault reports whether a failure or a stall brings another attempt.
+func (s Settings) RepeatsOnFault() bool {
+	return s.OnFailure.Repeats() || s.OnStall.Repeats() && s.Watches()
 }
+
+// Restarts reports whether that attempt is in the same allocation.
+func (s Settings) Restarts() bool {
+	return s.OnFailure == Restart || s.OnStall == Restart && s.Watches()
+}
+
+// FollowsProgress reports whether it matters to a further attempt that this one has got anywhere.
+func (s Settings) FollowsProgress() bool { return s.OnTimeout == Requeue || s.RepeatsOnFault() }
 
 // Returns reports whether any setting can bring the job back to run its script again.
 func (s Settings) Returns() bool { return s.Requeues() || s.OnPreempt != Stop }
@@ -157,7 +169,7 @@ func (s Settings) Returns() bool { return s.Requeues() || s.OnPreempt != Stop }
 func (s Settings) Triages() bool { return s.OnOOM == Auto || s.OnOOM == Retry }
 
 // StopsOnFailure reports whether a task that fails ends the job.
-func (s Settings) StopsOnFailure() bool { return s.OnFailure == Abort || s.OnFailure == Requeue }
+func (s Settings) StopsOnFailure() bool { return s.OnFailure == Abort || s.OnFailure.Repeats() }
 
 // Warning returns how long before a time limit the programs are asked to save. 0 is no known limit.
 func (s Settings) Warning(limit time.Duration) time.Duration {

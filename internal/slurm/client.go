@@ -28,7 +28,8 @@ type Client struct {
 // NewClient returns a client for a process with env. It looks in dir after PATH.
 func NewClient(env job.Env, dir string) Client {
 	// The user's preferences must not change what these commands select or print.
-	env = env.WithoutPrefix("SQUEUE_", "SCANCEL_", "SCONTROL_", "SACCT_", TrailPrefix).Without("SLURM_CLUSTERS")
+	env = env.WithoutPrefix("SQUEUE_", "SCANCEL_", "SCONTROL_", "SACCT_", "SINFO_", TrailPrefix)
+	env = env.Without("SLURM_CLUSTERS")
 	path := strings.Trim(env.Get("PATH")+":"+dir, ":") + ":/usr/bin:/usr/local/bin"
 	return Client{env.With("PATH="+path, "SLURM_TIME_FORMAT=%s", "LC_ALL=C"), job.QueryTimeout}
 }

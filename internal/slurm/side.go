@@ -3,7 +3,6 @@ package slurm
 import (
 	"os/exec"
 	"strconv"
-	"strings"
 	"syscall"
 
 	"xbatch/internal/job"
@@ -22,13 +21,4 @@ func SideStep(srun Program, env job.Env, jobID, name string, nodes int, args ...
 	cmd.Env = env.WithoutJob().With("SLURM_JOB_ID="+jobID, srun.Trail)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	return cmd
-}
-
-// Hosts expands a list such as n[1-4]. It costs no request.
-func (c Client) Hosts(list string) ([]string, error) {
-	if !strings.ContainsAny(list, "[,") {
-		return strings.Fields(list), nil
-	}
-	out, err := c.Run("scontrol", "show", "hostnames", list)
-	return strings.Fields(out), err
 }

@@ -76,6 +76,9 @@ type Node struct {
 	// Activity differs between two visits if a process has written or read on in between.
 	Activity uint64  `json:"activity,omitempty"`
 	Groups   []Group `json:"programs,omitempty"`
+	// Toil is that of the job's daemons, which Activity and Writes leave out. Daemons names them.
+	Toil    Toil     `json:"toil,omitzero"`
+	Daemons []string `json:"daemons,omitempty"`
 	// Writes counts all that its processes have made so far.
 	Writes uint64 `json:"writes,omitempty"`
 	// Monitors names the processes that only watch the job, and are in no group.
@@ -95,11 +98,23 @@ type Node struct {
 	Receipt *Receipt `json:"receipt,omitempty"`
 	// Savers names some of those who would be asked to save.
 	Savers []string `json:"savers,omitempty"`
+	// Attempt is the number that the job's processes here were told.
+	Attempt int `json:"attempt,omitempty"`
+	// Hides lists the nodes that spare-nodes keeps from them.
+	Hides string `json:"hides,omitempty"`
 	// Guarded means that the job's processes here are under a guard that acts.
 	Guarded bool     `json:"guarded,omitempty"`
 	Usage   *Usage   `json:"usage,omitempty"`
 	Log     *Log     `json:"log,omitempty"`
 	Outputs []Output `json:"outputs,omitempty"`
+}
+
+// Toil has two numbers that stand for what daemons do.
+type Toil struct {
+	// Activity is like that of a Node.
+	Activity uint64 `json:"activity"`
+	// Effort changes only once they have used some CPU time, or have written much.
+	Effort uint64 `json:"effort"`
 }
 
 // Receipt has the cause for which a checkpoint has begun, or else says why none has.
@@ -146,6 +161,16 @@ func (s Survey) Activity(own string) (sum uint64) {
 	for _, node := range s {
 		if node.Name != own {
 			sum = 31*sum + node.Activity
+		}
+	}
+	return sum
+}
+
+// Toil joins that of all nodes but the one that the batch guard sees for itself.
+func (s Survey) Toil(own string) (sum Toil) {
+	for _, node := range s {
+		if node.Name != own {
+			sum = Toil{31*sum.Activity + node.Toil.Activity, 31*sum.Effort + node.Toil.Effort}
 		}
 	}
 	return sum

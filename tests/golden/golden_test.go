@@ -123,7 +123,7 @@ func fold(t *testing.T, text string) string {
 		text = strings.Replace(text, "#= "+line+"\n", "", 1)
 	}
 	return strings.NewReplacer(
-		templates.Batch(), "[launcher]\n",
+		templates.Batch(0), "[launcher]\n",
 		templates.Task(), "[launcher]\n",
 		templates.Assign("dir", install.GuardDir)+templates.Assign("owner", ""), "",
 		strings.Repeat("\n", options.ForeignWindow), "\n[empty lines]\n",

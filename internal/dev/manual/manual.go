@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"xbatch/internal/login/policy"
+	"xbatch/internal/node/lifecycle/restart"
 	"xbatch/internal/settings"
 )
 
@@ -99,6 +100,14 @@ var variables = []item{
 	{"XBATCH_SBATCH", "The real sbatch, if it is not the next one on PATH."},
 	{"XBATCH_SRUN", "The real srun, likewise."},
 	{"XBATCH_ATTEMPT", "In a guarded job: the number of this attempt, from 1."},
-	{"XBATCH_LAST_CAUSE", "In a restarted job: why the last attempt ended. One of ´timeout´, ´preempt´, ´oom´, " +
-		"´requested´, ´launch´, ´stall´, ´failure´, ´health´, ´manual´, ´requeue´ and ´unknown´."},
+	{"XBATCH_LAST_CAUSE", "In a restarted job: why the last attempt ended. One of " + lastCauses() + "."},
+}
+
+func lastCauses() (text string) {
+	for _, rule := range restart.Rules {
+		if rule.Returns.Kind != restart.Never {
+			text += "´" + string(rule.Cause) + "´, "
+		}
+	}
+	return text + "´requeue´ and ´unknown´"
 }

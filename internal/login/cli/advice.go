@@ -26,6 +26,9 @@ func (d Decision) Notes(r rewrite.Request) []string {
 // notes lists what the user has requested and will not get.
 func notes(d Decision, p plan.Plan, given options.Flags, operands []string) []string {
 	var all []string
+	if d.noSpares != nil {
+		all = append(all, d.noSpares.Error())
+	}
 	if p.Requeues() && p.Job.NoRequeue {
 		all = append(all, "--no-requeue wins: the guard will not requeue this job")
 	}
@@ -33,7 +36,7 @@ func notes(d Decision, p plan.Plan, given options.Flags, operands []string) []st
 		all = append(all, "guard is observe ("+d.Origin("guard")+"), "+
 			"so the job will not be checkpointed or requeued: add --x-guard=on")
 	}
-	if d.UserGave("on-stall") && p.StallTimeout == 0 {
+	if d.UserGave("on-stall") && !p.Watches() {
 		all = append(all, "on-stall does nothing by itself: also set stall-timeout, to a duration such as 30m")
 	}
 	var size job.Megabytes

@@ -132,6 +132,7 @@ func (b *batch) guarded(request rewrite.Request, d Decision) (job.Status, error)
 	install, err := Locate(b.env, slurmDir)
 	if err != nil {
 		say.Note("the job will run without the guard: " + err.Error())
+		d.SpareNodes = 0 // nothing would hide them
 	}
 	added, p := d.Plan(request, install, site)
 	given := slices.Concat(added, request.Given)
@@ -152,7 +153,7 @@ func (b *batch) guarded(request rewrite.Request, d Decision) (job.Status, error)
 		return job.Status{}, b.missing
 	}
 	status, err := submit.Submission{
-		Sbatch: b.sbatch, Line: b.line.Slurm, Given: given,
+		Sbatch: b.sbatch, Line: b.line.Slurm, Added: added, Given: given,
 		Source: b.source, Generated: generated, Env: b.env,
 	}.Run()
 	if errors.Is(err, submit.ErrUnfit) {
@@ -191,7 +192,7 @@ func Obstacle(r rewrite.Request, env job.Env) string {
 
 // siteObstacle spares a job that has requested nothing a guard for which Slurm could kill it.
 func siteObstacle(site job.Site, d Decision) string {
-	wantsGuard := d.UserGave("guard") || d.Returns() || d.Checkpoints() || d.UserGave("stall-timeout")
+	wantsGuard := d.UserGave("guard") || d.Returns() || d.Checkpoints() || d.UserGave(d.WatchedBy())
 	if !wantsGuard && site.CountsAddresses {
 		return "this cluster kills jobs for their address space, of which the guard takes 1.2 GB"
 	}

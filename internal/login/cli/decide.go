@@ -32,6 +32,8 @@ type Decision struct {
 	Grounds string
 	// options is the value of XBATCH_OPTIONS.
 	options string
+	// noSpares says why the job does without the spare-nodes of a policy file.
+	noSpares error
 }
 
 // Layers are the places, other than policy, from which a submission gets settings.
@@ -67,11 +69,11 @@ func Decide(request policy.Request, layers Layers, env job.Env) (Decision, error
 	}
 	d.Choices = d.Apply(set...)
 	// Nobody has looked at this job, which may well work in silence.
-	if d.StallTimeout > 0 && !d.UserGave("stall-timeout") && d.Origin("on-stall") == "" && d.Guard == settings.On {
+	if d.Watches() && !d.UserGave(d.WatchedBy()) && d.Origin("on-stall") == "" && d.Guard == settings.On {
 		d.Choices = d.Apply(settings.Assignment{
 			Name:       "on-stall",
 			Value:      string(settings.Warn),
-			Origin:     d.Origin("stall-timeout"),
+			Origin:     d.Origin(d.WatchedBy()),
 			FromPolicy: true,
 		})
 	}
@@ -95,7 +97,28 @@ func DecideFor(
 	who.Given = r.Given
 	who.JobName = cmp.Or(r.Given.Value("job-name"), filepath.Base(name))
 	who.Script = r.Script
-	return Decide(who, Layers{File: name, Header: r.Header, Flags: flags}, env)
+	d, err := Decide(who, Layers{File: name, Header: r.Header, Flags: flags}, env)
+	if err != nil || d.SpareNodes == 0 || d.Guard == settings.Off {
+		return d, err
+	}
+	return d.withSparesFor(r)
+}
+
+// withSparesFor refuses a job that they cannot serve, unless it is only a policy that wants them.
+func (d Decision) withSparesFor(r rewrite.Request) (Decision, error) {
+	err := rewrite.CheckSpares(r, d.Flags[options.Sbatch])
+	if err == nil && !d.Restarts() {
+		err = errors.New("nothing restarts it in place: also set on-failure=restart")
+	}
+	if err == nil {
+		return d, nil
+	}
+	err = fmt.Errorf("%s: spare-nodes cannot serve this job, since %w", d.Origin("spare-nodes"), err)
+	if d.UserGave("spare-nodes") {
+		return d, err
+	}
+	d.SpareNodes, d.noSpares = 0, err
+	return d, nil
 }
 
 // Plan freezes a decision for the job. It returns the options to add.
@@ -103,7 +126,7 @@ func (d Decision) Plan(r rewrite.Request, install plan.Install, site job.Site) (
 	p := d.frozen()
 	p.Install = install
 	p.Site.FiltersOptions, p.Site.AppendsLogs = site.FiltersOptions, site.AppendsLogs
-	if p.Triages() {
+	if p.Triages() || p.OnFailure == settings.Restart {
 		p.Script = outline.Read(r.Script, p.Scratch)
 	}
 	return rewrite.Inject(r, p, d.Flags[options.Sbatch])
@@ -123,7 +146,7 @@ func (d Decision) frozen() plan.Plan {
 		SrunFlags: shell.Join(d.Flags[options.Srun].Words()),
 		Options:   d.options,
 		OwnOnOOM:  d.UserGave("on-oom"),
-		OwnStall:  d.UserGave("stall-timeout"),
+		OwnStall:  d.UserGave(d.WatchedBy()),
 	}}
 }
 

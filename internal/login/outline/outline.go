@@ -1,5 +1,5 @@
-// Package outline reads in a job's script what on-oom=auto needs to know. The guard links no parser,
-// so that travels in the plan.
+// Package outline reads in a job's script what the guard must know at a kill, or when mpirun fails. That is done
+// once, at submission, and travels in the plan.
 package outline
 
 import (

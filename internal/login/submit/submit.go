@@ -34,12 +34,13 @@ const (
 
 // Submission is a generated script on its way to sbatch.
 type Submission struct {
-	Sbatch    slurm.Program
-	Line      options.Line
-	Given     options.Flags
-	Source    Source
-	Generated []byte
-	Env       job.Env
+	Sbatch slurm.Program
+	Line   options.Line
+	// Added are our own options, and Given has the user's too.
+	Added, Given options.Flags
+	Source       Source
+	Generated    []byte
+	Env          job.Env
 
 	signals chan os.Signal
 }
@@ -90,13 +91,13 @@ func (s Submission) runSbatch(st *stage) (status job.Status, held string, err er
 	if merged() { // callers parse the last word, so the order must hold
 		files[1] = files[2]
 	}
-	args := rewrite.Args(s.Line, st.shown(st.path))
+	args := rewrite.Args(s.Line, s.Added, st.shown(st.path))
 	pid, err := s.Sbatch.Start(args, s.Env.With(plan.SubmissionVariable+"="+st.id), files, false)
 	unix.Close(pipe[1])
 	if err != nil {
 		return status, "", err
 	}
-	defer linux.Relay(pid, s.signals)()
+	defer linux.Relay(pid, s.signals, 0)()
 	held, refused := relay(childOutput{pipe[0], pid}, os.Stderr, st.shown(st.path))
 	status = linux.Wait(pid)
 	switch {

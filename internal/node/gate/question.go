@@ -51,7 +51,8 @@ type Question struct {
 	Position lifecycle.Position
 	// IsStopping means that it was told to stop, and is finishing a command that it had begun.
 	IsStopping bool
-	// Arguments are some of those of the program that it starts.
+	// Program is what it starts, and Arguments are some of those.
+	Program   string
 	Arguments []string
 
 	conn ipc.Conn
@@ -90,12 +91,14 @@ func (p *packet) question(c ipc.Conn) *Question {
 			WasPolled:          p.WasPolled,
 		},
 	}
+	program, arguments, _ := strings.Cut(string(p.Arguments[:]), "\x00")
 	return &Question{
 		Case:       oom.Case{Report: report},
 		Occasion:   occasion,
 		Position:   position,
 		IsStopping: p.IsStopping,
-		Arguments:  strings.FieldsFunc(string(p.Arguments[:]), func(r rune) bool { return r == 0 }),
+		Program:    program,
+		Arguments:  strings.FieldsFunc(arguments, func(r rune) bool { return r == 0 }),
 		conn:       c,
 	}
 }

@@ -36,7 +36,7 @@ func (b *batch) watchBare(kills int, read uint64, before *proctree.ID) {
 	if len(b.steps.bare) == 0 {
 		return
 	}
-	only, env := b.onlyStep(), b.env
+	only, env, post := b.onlyStep(), b.env, b.poster()
 	b.spawn(func() {
 		var e event.BareKilled
 		nowKills, written := procfs.JobKills(), b.stderr.Read()
@@ -56,8 +56,8 @@ func (b *batch) watchBare(kills int, read uint64, before *proctree.ID) {
 				e.Count = max(e.Count, 1) // otherwise the step has guards, which have dealt with it
 			}
 		}
-		b.post(func() { b.emit(e) })
-		time.AfterFunc(bareInterval, func() { b.post(func() { b.watchBare(nowKills, written, only) }) })
+		post(func() { b.emit(e) })
+		time.AfterFunc(bareInterval, func() { post(func() { b.watchBare(nowKills, written, only) }) })
 	})
 }
 

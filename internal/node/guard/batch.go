@@ -18,10 +18,12 @@ import (
 	"xbatch/internal/node/ask"
 	"xbatch/internal/node/ipc"
 	"xbatch/internal/node/lifecycle"
+	"xbatch/internal/node/lifecycle/action"
 	"xbatch/internal/node/lifecycle/event"
+	"xbatch/internal/node/progress"
+	"xbatch/internal/node/wire"
 	"xbatch/internal/plan"
 	"xbatch/internal/record"
-	"xbatch/internal/settings"
 	"xbatch/internal/slurm"
 	"xbatch/rewrite"
 	"xbatch/templates"
@@ -30,29 +32,47 @@ import (
 // batch is the guard around a job's script.
 type batch struct {
 	*loop
+	thisAttempt
 	state     lifecycle.Batch
 	args      []string
 	env       job.Env // the script's
 	workspace *workspace
+	nodes     nodes
 	witness   witness
 	replacing bool // the witness
 	listener  *listener
+	pulse     *pulse
 	hooks     hooks
 	commands  commands
-	steps     steps
 	ending    ending
 	concluded bool
 
-	log   logHistory
-	files progressFiles
-	// found is the log and progress-files as this attempt has found them.
+	log logHistory
+	// ranScript and unrecorded are for the preparation of the next attempt in this allocation.
+	ranScript  bool
+	unrecorded []record.Event
+	// reply is the answer to the message at hand.
+	reply wire.Reply
+	// visits are those whose srun has yet to end, and calls what must be done before the guard exits.
+	visits, calls sync.WaitGroup
+}
+
+// thisAttempt is what the batch guard forgets at a restart in place.
+type thisAttempt struct {
+	steps steps
+	files *progress.Files
+	// found is the log and progress-files as it has found them.
 	found record.Work
 	// stopFiles tell of those that tasks and visits have made.
 	stopFiles []record.Event
-	// refusal is the answer to the order at hand.
-	refusal string
-	// visits are those whose srun has yet to end, and calls what must be done before the guard exits.
-	visits, calls sync.WaitGroup
+	// silent are the nodes for which its stop does not wait.
+	silent []string
+	// killSocket is held once its steps have been told to end.
+	killSocket *ipc.Listener
+}
+
+func newThisAttempt() thisAttempt {
+	return thisAttempt{steps: steps{launchers: map[int]string{}}}
 }
 
 func runBatch(generated string, args []string, env job.Env) job.Status {
@@ -89,15 +109,21 @@ func newBatch(generated string, args []string, origin linux.Origin) (b *batch, e
 	if err != nil {
 		return nil, fmt.Errorf("it cannot open a local socket: %w", err)
 	}
-	b = &batch{loop: newLoop(p, origin), args: args}
+	b = &batch{loop: newLoop(p, origin), thisAttempt: newThisAttempt(), args: args}
+	roster, err := b.findNodes()
+	if err != nil {
+		return nil, fmt.Errorf("it cannot tell the job's nodes: %w", err)
+	}
 	b.openGate()
 	b.workspace, err = newWorkspace(generated, script, b.preamble(script), origin)
 	if err != nil {
 		return nil, err
 	}
+	b.workspace.keepsText = p.Restarts()
 	b.journal.open(p, b.job.Address, origin.Env)
 	past := b.recall()
-	b.env, b.state = jobEnv(origin.Env, p, past), lifecycle.ForBatch(p, past, b.memory())
+	b.setEnv(action.Renew{Past: past, Working: roster.Working})
+	b.state = lifecycle.ForBatch(p, past, b.memory(), roster)
 	b.addHooks()
 	b.spawn(func() { b.serve(socket) })
 	if len(text) > 256<<10 {
@@ -128,9 +154,10 @@ func (b *batch) recall() record.Past {
 	events := b.journal.read()
 	bounded.Run(ioTimeout, func() { ask.RemoveLeft(events) })
 	past := record.Recall(events, b.job.Restarts)
+	b.journal.number.Store(int64(past.Attempt))
 	b.beginLog(past)
 	if !past.Finished {
-		b.moveAside(events, b.job.Restarts)
+		b.moveAside(events, past.Attempt-1)
 	}
 	return past
 }
@@ -142,6 +169,9 @@ func jobEnv(env job.Env, p plan.Plan, past record.Past) job.Env {
 	}
 	if past.LastCause != "" {
 		env = env.With(plan.LastCauseVariable + "=" + string(past.LastCause))
+	}
+	if past.InPlace > 0 { // scripts go by it to resume, and steps to number their events
+		env = env.With("SLURM_RESTART_COUNT=" + strconv.Itoa(past.Attempt-1))
 	}
 	p.Job.ComesBack = p.Acts() && p.Returns()
 	p.Job.KilledBefore = past.Killed || past.LastCause == record.Unknown
@@ -162,12 +192,20 @@ func (b *batch) signalled(sig syscall.Signal) event.Signalled {
 }
 
 func (b *batch) launch(listen bool) {
-	b.files.patterns = expand(b.plan.ProgressFiles, b.env)
-	if b.plan.OnTimeout == settings.Requeue {
+	if b.plan.FollowsProgress() {
 		b.found = b.findWork()
 	}
-	if listen {
+	if listen && b.listener == nil {
 		b.listener = startListener(b)
+	}
+	b.ranScript = true
+	if b.workspace.isUsed {
+		fresh, err := b.workspace.again()
+		if err != nil {
+			b.failToStart(scriptName, err)
+			return
+		}
+		b.workspace = fresh
 	}
 	w, env := b.workspace, b.env
 	script := w.enter()
@@ -189,16 +227,25 @@ func (b *batch) launch(listen bool) {
 		return
 	}
 	b.replaceWitness()
-	b.followLog()
+	if b.log == nil {
+		b.followLog()
+	}
+	b.log = append(b.log[:0], b.sampleNow())
 }
 
-func (b *batch) conclude() {
-	b.commands.kill()
-	if b.hasDelivered() { // a task that was killed in its save has left its stop file
-		bounded.Run(ioTimeout, func() { ask.RemoveLeft(b.stopFiles) })
+// removeStopFiles sees to those of tasks that were killed in their save, too.
+func (b *batch) removeStopFiles() {
+	b.removeOwnStopFiles()
+	if b.hasDelivered() {
+		told := b.stopFiles
+		bounded.Run(ioTimeout, func() { ask.RemoveLeft(told) })
 		events := b.journal.read()
 		bounded.Run(ioTimeout, func() { ask.RemoveLeft(events) })
 	}
+}
+
+func (b *batch) conclude() {
+	b.removeStopFiles()
 	unrecorded := b.reportOutputs(b.state.IsRequeued())
 	if !b.concluded {
 		b.concluded = true
@@ -209,19 +256,22 @@ func (b *batch) conclude() {
 	}
 	if b.state.IsRequeued() {
 		// The next attempt would not know of them.
-		bounded.Run(ioTimeout, func() { b.moveAside(unrecorded, b.journal.stamp.Attempt) })
+		bounded.Run(ioTimeout, func() { b.moveAside(unrecorded, b.journal.attempt()) })
 		b.journal.flush()
 		b.keepLog()
 	}
 }
 
 func (b *batch) close() {
+	b.commands.kill()
 	b.calls.Wait()
 	b.hooks.settle(slurm.RetryTime)
+	b.hooks.notify.settle()
 	if b.hasDelivered() { // a visit may have stop files to remove
 		bounded.Run(ioTimeout, b.visits.Wait)
 	}
 	b.listener.stop()
+	b.pulse.stop()
 	b.witness.stop()
 	b.workspace.remove()
 }

@@ -12,7 +12,6 @@ import (
 	"xbatch/internal/node/procfs"
 	"xbatch/internal/node/proctree"
 	"xbatch/internal/node/wire"
-	"xbatch/internal/record"
 	"xbatch/internal/record/news"
 	"xbatch/internal/slurm"
 )
@@ -23,6 +22,12 @@ func (b *batch) perform(a action.Action) {
 		b.prepare(a)
 	case action.Launch:
 		b.launch(a.Listen)
+	case action.Renew:
+		b.renew(a)
+	case action.Look:
+		b.look(a)
+	case action.Abandon:
+		b.abandon(a)
 	case action.Review:
 		b.review()
 	case action.Say:
@@ -34,11 +39,12 @@ func (b *batch) perform(a action.Action) {
 	case action.Finish:
 		b.finish(a.News)
 	case action.Refuse:
-		b.refusal = a.Reason.String()
+		b.reply.Refusal = a.Reason.String()
 	case action.Sample:
 		b.sample(a)
 	case action.Visit:
-		b.await(func() event.Event { return b.visit(a.Request, b.env) })
+		env := b.env
+		b.await(func() event.Event { return b.visit(a.Request, env) })
 	case action.FindFailure:
 		b.await(b.findFailure)
 	case action.SignalSteps:
@@ -46,7 +52,7 @@ func (b *batch) perform(a action.Action) {
 	case action.EndStep:
 		b.endStep(a.Srun)
 	case action.RunCommand:
-		b.await(b.runCommand)
+		b.runCommand()
 	default:
 		b.callSlurm(a)
 	}
@@ -63,7 +69,8 @@ func (b *batch) callSlurm(a action.Action) {
 			return event.Measured{Memory: memory, Err: err}
 		})
 	case action.Inspect:
-		b.await(func() event.Event { return b.inspect(a) })
+		env := b.env
+		b.await(func() event.Event { return b.inspect(a, env) })
 	case action.Requeue:
 		b.requeue()
 	case action.Update:
@@ -78,10 +85,10 @@ func (b *batch) callSlurm(a action.Action) {
 }
 
 func (b *batch) query(a action.Query) {
-	e, work := event.Answered{Silence: b.log.silence()}, b.workSoFar()
+	e, headway := event.Answered{Silence: b.log.silence()}, b.headway()
 	b.spawn(func() {
 		if a.Headway {
-			e.Headway = b.headway(work)
+			e.Headway = headway()
 		}
 		e.Info, e.Err = b.client.Status(b.job.Address)
 		b.post(func() {
@@ -93,7 +100,7 @@ func (b *batch) query(a action.Query) {
 	})
 }
 
-func (b *batch) inspect(a action.Inspect) (e event.Inspected) {
+func (b *batch) inspect(a action.Inspect, env job.Env) (e event.Inspected) {
 	address := b.job.Address
 	switch a.About {
 	case action.AboutTime:
@@ -102,6 +109,8 @@ func (b *batch) inspect(a action.Inspect) (e event.Inspected) {
 		e.Preemption, e.Err = pointTo(b.client.Preemption(address))
 	case action.AboutMemory:
 		e.Memory, e.Err = pointTo(b.client.Memory(address, procfs.NodeMemory()))
+	case action.AboutHealth:
+		e.Unhealthy = b.findUnhealthy(env)
 	case action.AboutNodes:
 		e.Exclusion, e.Err = pointTo(b.client.Exclusion(address, a.Suspects))
 	}
@@ -141,30 +150,34 @@ func (b *batch) cancel() {
 }
 
 func (b *batch) findFailure() event.Event {
-	for _, e := range b.journal.read() {
-		if e.Kind == record.TaskFailed && e.Cause != "" && e.Attempt == b.journal.stamp.Attempt {
-			return event.FailureFound{Task: e.Task, Status: e.Failure()}
-		}
+	failures := failuresOf(b.journal.read(), b.journal.attempt())
+	if len(failures) == 0 {
+		return event.FailureFound{}
 	}
-	return event.FailureFound{}
+	return event.FailureFound{Task: failures[0].Task, Status: failures[0].Failure()}
 }
 
 // signalSteps may deliver sig more than once, and late. The tasks allow for that.
 func (b *batch) signalSteps(sig syscall.Signal) {
 	if sig == wire.Abort || sig == wire.Quit {
-		_, _ = ipc.Listen(b.plan.Job.KillSocket()) // held until we exit; without it a later step is not spared
+		socket, err := ipc.Listen(b.plan.Job.KillSocket())
+		if err == nil { // without it a later step is not spared
+			b.killSocket = &socket
+		}
 	}
 	steps := proctree.Steps(procfs.Read(procfs.Own()))
 	sent := lifecycle.StepSignal(sig, steps, b.plan.Site)
 	b.await(func() event.Event {
-		if len(steps) > 0 {
-			b.journal.complain(news.SignalSteps, b.orderSteps(b.job.Address, sent))
+		if len(steps) == 0 {
+			return event.Relayed{Signal: sig}
 		}
-		return event.Relayed{Signal: sig}
+		isAstray, err := b.orderSteps(b.job.Address, sent, func() bool { return isAnyAlive(idsOf(steps)) })
+		b.journal.complain(news.SignalSteps, err)
+		return event.Relayed{Signal: sig, IsAstray: isAstray}
 	})
 }
 
-func (b *batch) runCommand() event.Event {
+func (b *batch) runCommand() {
 	command := linux.Command{Argv: linux.Shell(b.plan.CheckpointCommand), Env: b.env, Limit: job.NoLimit, InJob: true}
-	return event.CommandEnded{Err: b.commands.run(command)}
+	b.await(func() event.Event { return event.CommandEnded{Err: b.commands.run(command)} })
 }

@@ -17,7 +17,6 @@ import (
 	"xbatch/internal/node/procfs"
 	"xbatch/internal/node/proctree"
 	"xbatch/internal/node/wire"
-	"xbatch/internal/settings"
 )
 
 // child is the script or the task.
@@ -113,7 +112,7 @@ func (l *loop) reaped(pid int, name string, status job.Status) {
 	l.role.poll()
 	l.takeSignals()
 	killed := l.childWasKilled()
-	if !status.OK() && (killed || l.plan.OnFailure == settings.Requeue) {
+	if !status.OK() && (killed || l.plan.OnFailure.Repeats()) {
 		l.outputs.Killed(pid, os.Getpid())
 		l.outputs.EndedWith(status.Number())
 	}

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -14,7 +15,8 @@ import (
 type commands struct {
 	mutex   sync.Mutex
 	started []proctree.ID
-	killed  atomic.Bool
+	// kills counts the calls of kill.
+	kills atomic.Int64
 }
 
 func (c *commands) run(command linux.Command) error {
@@ -23,8 +25,9 @@ func (c *commands) run(command linux.Command) error {
 		defer c.mutex.Unlock()
 		c.started = append(c.started, procfs.StateOf(pid).ID)
 	}
+	kills := c.kills.Load()
 	_, err := command.Run()
-	if c.killed.Load() { // the guard is leaving, and that is no failure of the command's
+	if c.kills.Load() != kills { // its attempt is over, and that is no failure of the command's
 		select {}
 	}
 	return err
@@ -32,15 +35,13 @@ func (c *commands) run(command linux.Command) error {
 
 // kill ends those that still run, with all that they have started.
 func (c *commands) kill() {
-	c.killed.Store(true)
+	c.kills.Add(1)
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	for _, id := range c.started {
-		if procfs.Lookup(id).Ended {
-			continue
-		}
-		for _, p := range proctree.All(procfs.Read([]int{id.PID})...) {
-			procfs.Signal(p.ID, syscall.SIGKILL)
+	for _, id := range slices.DeleteFunc(c.started, hasEnded) {
+		for state := range procfs.Walk([]int{id.PID}) {
+			procfs.Signal(state.ID, syscall.SIGKILL)
 		}
 	}
+	c.started = nil
 }

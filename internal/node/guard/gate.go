@@ -20,7 +20,7 @@ func (l *loop) openGate() {
 		return
 	}
 	options := gate.Options{Launchers: gate.LaunchersIn(l.plan.Launchers)}
-	options.Outputs = l.plan.Returns() && !l.plan.Job.NoRequeue
+	options.Outputs = l.plan.MayRunAgain()
 	if l.counter != nil && l.plan.OnOOM != settings.Warn {
 		options.Counter = l.counter.Path
 	}
@@ -56,6 +56,7 @@ func (l *loop) reachGate(q *gate.Question) {
 	l.checkOOM()
 	l.checkProgress()
 	l.role.poll()
+	l.role.heardAtGate(q)
 	l.emit(event.GateReached{Place: l.firstPlace(q), Reaped: q.Child.Status})
 }
 

@@ -22,7 +22,7 @@ func (b *batch) findWork() (found record.Work) {
 		return info.Size()
 	})
 	if len(b.plan.ProgressFiles) > 0 {
-		found.Files = b.files.digest()
+		found.Files = b.files.Digest()
 	}
 	return found
 }
@@ -43,15 +43,27 @@ func (b *batch) workSoFar() record.Work {
 	return work
 }
 
-// headway is nil if the files cannot be read in time. That must not hold up a requeue.
-func (b *batch) headway(work record.Work) *event.Headway {
-	e := restart.Evidence{Attempt: b.journal.stamp.Attempt, Work: work, WatchesFiles: len(b.plan.ProgressFiles) > 0}
+// headway returns a function that may run off the loop. That gives nil if the files cannot be read in time,
+// which must not hold up a requeue at the time limit.
+func (b *batch) headway() func() *event.Headway {
+	e := restart.Evidence{Attempt: b.journal.attempt(), Work: b.workSoFar()}
+	e.WatchesFiles = len(b.plan.ProgressFiles) > 0
 	e.Log = func(from, to int64) []byte { return readLog(1, from, to) }
-	headway, _ := bounded.Call(ioTimeout/2, func() *event.Headway {
+	files, limit := b.files, ioTimeout/2
+	if b.child.Ended && b.plan.RepeatsOnFault() && !b.hasDelivered() {
+		limit = 5 * ioTimeout // progress that is missed could be the job's end
+	}
+	judge := func() *event.Headway {
 		if e.Attempt > 1 {
-			e.Events, e.Files = b.journal.read(), b.files.digest()
+			e.Events = b.journal.read()
+		}
+		if e.Attempt > 1 || b.plan.RepeatsOnFault() {
+			e.Files = files.Digest()
 		}
 		return new(e.Headway())
-	})
-	return headway
+	}
+	return func() *event.Headway {
+		headway, _ := bounded.Call(limit, judge)
+		return headway
+	}
 }

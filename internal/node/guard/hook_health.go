@@ -39,7 +39,8 @@ func (h healthHook) beforeScript(p *preparation) {
 		h.journal.write(news.RunsAnyway{Obstacle: news.CheckMissing{}})
 		return
 	}
-	p.objection = &event.Objection{Cause: record.Health, Suspects: unhealthy.Event().Suspects}
+	blame := news.Blame{Nodes: unhealthy.Event().Suspects, Ground: news.FailsCheck}
+	p.objection = &event.Objection{Cause: record.Health, Blame: blame}
 }
 
 // check is made again if the job was suspended in the middle of it, since its time has run out meanwhile.

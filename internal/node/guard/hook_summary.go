@@ -56,10 +56,10 @@ func (h summaryHook) atExit(e ending) {
 	}
 	h.refresh(&e)
 	running := cmp.Or(e.running, new(job.Info))
-	line := news.Ended{Status: e.status, Deadline: running.End, IsFirst: h.job.Restarts == 0}
+	line := news.Ended{Status: e.status, Deadline: running.End, IsFirst: h.journal.attempt() == 1}
 	line.Allocation = allocationOf(h.plan, h.env)
 	if e.last != nil && !e.last.Running {
-		line.Cause = lifecycle.SlurmsCause(*e.last, h.journal.stamp.Attempt, time.Time{})
+		line.Cause = lifecycle.SlurmsCause(*e.last, h.job.Restarts, time.Time{})
 	}
 	if !h.plan.Summary {
 		h.journal.offer(line)
@@ -75,7 +75,7 @@ func (h summaryHook) ownEvents() []record.Event {
 		return nil
 	}
 	h.journal.flush()
-	attempt := h.journal.stamp.Attempt
+	attempt := h.journal.attempt()
 	return slices.DeleteFunc(h.journal.read(), func(e record.Event) bool { return e.Attempt != attempt })
 }
 

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"slices"
 	"time"
 
 	"xbatch/internal/job"
@@ -32,6 +33,10 @@ type preparation struct {
 	action.Prepare
 	env       job.Env
 	objection *event.Objection
+	// followsScript means that the last attempt has run one. unrecorded are those of its events that the
+	// record has not taken.
+	followsScript bool
+	unrecorded    []record.Event
 }
 
 // tools are what a hook may use.
@@ -51,10 +56,14 @@ type hooks struct {
 	atExit       []atExit
 	// events runs those of onEvent.
 	events queue
+	// vacate goes before the others in a restart in place.
+	vacate vacateHook
+	notify *notifyHook
 }
 
 func (b *batch) addHooks() {
 	h, t := &b.hooks, tools{b.plan, b.job, b.client, &b.journal, &b.commands}
+	h.vacate = vacateHook{t, b.visit, b.moveAside}
 	if b.plan.Prelude != "" {
 		h.beforeScript = append(h.beforeScript, preludeHook{t})
 	}
@@ -64,6 +73,7 @@ func (b *batch) addHooks() {
 	if b.plan.Mark == settings.Comment {
 		h.onEvent = append(h.onEvent, &markHook{tools: t})
 	}
+	h.notify = newNotifyHook(b.plan, b.origin.Env, &b.journal, b.netted)
 	if b.plan.DoneCommand != "" {
 		h.afterScript = append(h.afterScript, doneHook{t})
 	}
@@ -71,17 +81,27 @@ func (b *batch) addHooks() {
 }
 
 func (b *batch) prepare(a action.Prepare) {
-	if len(b.hooks.beforeScript) == 0 {
+	if len(b.nodes.working) > 0 && b.pulse == nil {
+		b.startPulse()
+	}
+	hooks := b.hooks.beforeScript
+	if a.Clears {
+		hooks = slices.Concat([]beforeScript{b.hooks.vacate}, hooks)
+	}
+	if len(hooks) == 0 {
 		b.emit(event.Prepared{})
 		return
 	}
-	p := preparation{Prepare: a, env: b.env}
+	p := preparation{Prepare: a, env: b.env, followsScript: b.ranScript, unrecorded: b.unrecorded}
+	b.ranScript, b.unrecorded = false, nil
 	b.spawn(func() {
-		for _, hook := range b.hooks.beforeScript {
-			hook.beforeScript(&p)
+		for _, hook := range hooks {
+			if p.objection == nil {
+				hook.beforeScript(&p)
+			}
 		}
 		b.post(func() {
-			b.env = p.env
+			b.useEnv(p.env)
 			b.emit(event.Prepared{TookTime: true, Objection: p.objection})
 		})
 	})
@@ -92,24 +112,22 @@ func (b *batch) review() {
 		b.emit(event.Reviewed{})
 		return
 	}
+	env := b.env
 	b.await(func() event.Event {
 		var e event.Reviewed
 		for _, hook := range b.hooks.afterScript {
-			e.Unfinished = hook.afterScript(b.env) || e.Unfinished
+			e.Unfinished = hook.afterScript(env) || e.Unfinished
 		}
 		return e
 	})
 }
 
 func (b *batch) notifyHooks(e record.Event) {
+	b.hooks.notify.onEvent(e)
 	for _, hook := range b.hooks.onEvent {
 		b.hooks.events.add(b.netted(func() { hook.onEvent(e) }))
 	}
 }
 
 // settle waits for the hooks to have seen every event so far.
-func (h *hooks) settle(limit time.Duration) {
-	if len(h.onEvent) > 0 {
-		h.events.drain(limit)
-	}
-}
+func (h *hooks) settle(limit time.Duration) { h.events.drain(limit) }

@@ -29,8 +29,11 @@ const (
 type journal struct {
 	print  func(line string)
 	record store.File
-	// stamp holds the fields that are the same in all of this guard's events.
-	stamp record.Event
+	// stamp holds the fields that are the same in all of this guard's events, and number is the attempt's.
+	stamp  record.Event
+	number atomic.Int64
+	// identity adds whose job an event is of.
+	identity func(record.Event) record.Event
 
 	// sink is nil unless the site wants copies, to which site adds whose job this is.
 	sink store.Sink
@@ -45,6 +48,11 @@ type journal struct {
 func (j *journal) open(p plan.Plan, address string, env job.Env) {
 	address = p.RecordName(address, env)
 	j.record = store.For(p.Install.RecordDir, env.Get("SLURM_CLUSTER_NAME"), address)
+	j.stamp.Submission = p.Job.Submission
+	j.identity = func(e record.Event) record.Event {
+		e.Version, e.Job, e.Allocation = record.Version, address, new(allocationOf(p, env))
+		return e
+	}
 	j.site = func(e record.Event) record.Event { return e.ForSite(allocationOf(p, env), address) }
 	switch {
 	case p.ReportTo == settings.Syslog:
@@ -59,6 +67,11 @@ func allocationOf(p plan.Plan, env job.Env) record.Allocation {
 	a.Node, a.Mode = p.Job.Node, string(p.Guard)
 	return a
 }
+
+func (j *journal) attempt() int { return int(j.number.Load()) }
+
+// identified is an event as it stands by itself, outside the record.
+func (j *journal) identified(e record.Event) record.Event { return j.identity(j.stamped(e)) }
 
 func (j *journal) copy(e record.Event) {
 	if e.Matters() {
@@ -76,7 +89,7 @@ func (j *journal) write(n news.News) { j.writeNow(n) }
 func (j *journal) writeNow(n news.News) (isRecorded func() bool) {
 	e := j.stamped(n.Event())
 	recorded := make(chan bool, 1)
-	j.say(n)
+	j.show(e)
 	j.copy(e)
 	j.events.add(func() {
 		recorded <- j.record.Append(e) == nil
@@ -108,7 +121,7 @@ func (j *journal) complain(chore news.Chore, err error) {
 
 func (j *journal) stamped(e record.Event) record.Event {
 	e.Time = time.Now().UTC().Truncate(time.Millisecond)
-	e.Attempt, e.Submission, e.Task = j.stamp.Attempt, j.stamp.Submission, j.stamp.Task
+	e.Attempt, e.Submission, e.Task = j.attempt(), j.stamp.Submission, j.stamp.Task
 	// Names of processes and lines of scripts hold anything.
 	e.Text, e.Details = ui.OneLine(e.Text), slices.Clone(e.Details)
 	for i, line := range e.Details {
@@ -125,8 +138,9 @@ func (j *journal) read() []record.Event {
 }
 
 // say writes to the log alone.
-func (j *journal) say(n news.News) {
-	e := j.stamped(n.Event())
+func (j *journal) say(n news.News) { j.show(j.stamped(n.Event())) }
+
+func (j *journal) show(e record.Event) {
 	text := strings.Join(append([]string{e.Text}, e.Details...), "\nxbatch:   ")
 	if j.lines.add(func() { j.print("xbatch: " + text + "\n") }) {
 		j.lines.drain(lineTime)

@@ -10,7 +10,8 @@ import (
 
 func TestALogThatHangsHoldsUpNothingElse(t *testing.T) {
 	release, printed := make(chan struct{}), make(chan string, 2)
-	j := journal{record: store.For(t.TempDir(), "lab", "1"), stamp: record.Event{Attempt: 1}}
+	j := journal{record: store.For(t.TempDir(), "lab", "1")}
+	j.number.Store(1)
 	j.print = func(line string) {
 		<-release
 		printed <- line

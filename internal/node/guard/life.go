@@ -5,11 +5,11 @@ import (
 	"path/filepath"
 	"slices"
 
-	"xbatch/internal/bounded"
 	"xbatch/internal/node/lifecycle/action"
 	"xbatch/internal/node/lifecycle/event"
 	"xbatch/internal/node/procfs"
 	"xbatch/internal/node/proctree"
+	"xbatch/internal/node/progress"
 	"xbatch/internal/node/visit"
 	"xbatch/internal/survey"
 )
@@ -24,18 +24,19 @@ func (b *batch) sample(a action.Sample) {
 		return
 	}
 	afterKill, ownWrites := b.isAfterKill(), b.workspace.preambleWrites()
+	env, files := b.env, b.files
 	b.await(func() event.Event {
-		e := b.sampleOutput(a)
+		e := b.sampleOutput(a, files)
 		e.AfterKill = afterKill
 		if e.Output != a.Output && !e.SharesLog {
 			return e
 		}
-		node := visit.Here(survey.Request{Purpose: survey.Watch}, b.plan.Settings, b.env)
+		node := visit.Here(survey.Request{Purpose: survey.Watch}, b.plan.Settings, env)
 		e.Supervisor = node.Supervisor
 		work, _ := b.ownProcesses()
 		e.StepRuns = len(proctree.Steps(work)) > 0
 		if !b.plan.DefinesProgress() {
-			e.Activity, e.HasWritten = node.Activity, node.Writes > ownWrites
+			e.Activity, e.Toil, e.HasWritten = node.Activity, node.Toil, node.Writes > ownWrites
 		}
 		return e
 	})
@@ -57,9 +58,7 @@ func (w *workspace) preambleWrites() uint64 {
 func (b *batch) baseline() event.Sampled {
 	e := event.Sampled{IsBaseline: true}
 	if len(b.plan.ProgressFiles) > 0 {
-		patterns := expand(b.plan.ProgressFiles, b.env)
-		e.Output, _ = bounded.Call(ioTimeout, func() uint64 { return digestOf(patterns) })
-		b.files.last.Store(e.Output)
+		e.Output = b.files.Digest()
 	}
 	if b.plan.ProgressPattern != "" {
 		e.Lines = searchLog(b.plan.ProgressPattern, action.LogPlace{}, ioTimeout)
@@ -67,10 +66,10 @@ func (b *batch) baseline() event.Sampled {
 	return e
 }
 
-func (b *batch) sampleOutput(a action.Sample) (e event.Sampled) {
+func (b *batch) sampleOutput(a action.Sample, files *progress.Files) (e event.Sampled) {
 	if len(b.plan.ProgressFiles) > 0 {
-		e.Output = cmp.Or(b.files.digest(), b.files.last.Load())
-		e.NoFiles = e.Output == noFiles
+		e.Output = cmp.Or(files.Digest(), files.Last())
+		e.NoFiles = e.Output == progress.NoFiles
 	}
 	if b.plan.ProgressPattern != "" {
 		e.Lines = searchLog(b.plan.ProgressPattern, a.From, 5*ioTimeout)
@@ -80,8 +79,9 @@ func (b *batch) sampleOutput(a action.Sample) (e event.Sampled) {
 	}
 	e.Output = b.logOffset() // first, so that whoever has moved it shows in Printed
 	work, monitors := b.ownProcesses()
-	e.SharesLog = slices.ContainsFunc(proctree.All(monitors...), procfs.HasLog)
-	e.Printed = procfs.Printed(work)
+	keepers := proctree.Keepers(work) // they print for the daemons
+	e.SharesLog = slices.ContainsFunc(proctree.All(slices.Concat(monitors, keepers)...), procfs.HasLog)
+	e.Printed = procfs.Printed(proctree.Without(work, keepers))
 	return e
 }
 

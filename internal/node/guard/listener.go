@@ -26,6 +26,7 @@ const (
 
 // listener keeps a small step running. Slurm tells only steps that a grace time has begun.
 type listener struct {
+	env     job.Env
 	mutex   sync.Mutex
 	stdin   io.Closer
 	stopped bool
@@ -47,7 +48,7 @@ func listen() job.Status {
 }
 
 func startListener(b *batch) *listener {
-	l := &listener{gone: make(chan struct{})}
+	l := &listener{env: b.env.WithoutPrefix("GO").With("GOMAXPROCS=1"), gone: make(chan struct{})}
 	ready := make(chan struct{})
 	isReady := sync.OnceFunc(func() { close(ready) })
 	b.spawn(func() {
@@ -75,8 +76,7 @@ func startListener(b *batch) *listener {
 }
 
 func (l *listener) run(b *batch, try int, heard func(line string)) error {
-	env := b.env.WithoutPrefix("GO").With("GOMAXPROCS=1")
-	srun, err := slurm.FindSrun(b.plan.Install.Srun, b.plan.Install.SlurmDir, env)
+	srun, err := slurm.FindSrun(b.plan.Install.Srun, b.plan.Install.SlurmDir, l.env)
 	if err != nil {
 		return err
 	}
@@ -90,7 +90,7 @@ func (l *listener) run(b *batch, try int, heard func(line string)) error {
 	if try%2 == 0 {
 		args = append([]string{"--mem=0"}, args...)
 	}
-	cmd := slurm.SideStep(srun, env, b.job.ID, "xbatch-listener", 1, args...)
+	cmd := slurm.SideStep(srun, l.env, b.job.ID, "xbatch-listener", 1, args...)
 	stdin, err := cmd.StdinPipe()
 	if err != nil {
 		return err

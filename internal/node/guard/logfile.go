@@ -51,7 +51,11 @@ func (b *batch) beginLog(past record.Past) {
 			continue
 		}
 		if past.Attempt > 1 {
-			notes = append(notes, log.keep(past.Attempt-1))
+			kept := log.keep(past.Attempt - 1)
+			notes = append(notes, kept)
+			if kept.Err != nil { // to go on below that output loses none
+				continue
+			}
 		}
 		_, err := log.Seek(0, io.SeekStart)
 		if err := errors.Join(err, log.Truncate(0)); err != nil {
@@ -69,34 +73,12 @@ func (b *batch) keepLog() {
 		return
 	}
 	for _, log := range b.logFiles() {
-		b.journal.offer(log.keep(b.journal.stamp.Attempt))
+		b.journal.offer(log.keep(b.journal.attempt()))
 	}
 }
 
 // keep copies rather than renames, since slurmstepd writes to the file too.
 func (log logFile) keep(attempt int) news.LogKept {
 	name := linux.FreePath(fmt.Sprintf("%s.attempt-%d", log.path, attempt))
-	return news.LogKept{Attempt: attempt, Path: name, Err: copyFile(log.path, name)}
-}
-
-// copyFile gives the copy the same permissions.
-func copyFile(from, to string) error {
-	source, err := os.Open(from)
-	if err != nil {
-		return err
-	}
-	defer source.Close()
-	info, err := source.Stat()
-	if err != nil {
-		return err
-	}
-	target, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm())
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(target, source)
-	if err := errors.Join(err, target.Close()); err != nil {
-		return errors.Join(err, os.Remove(to)) // a part must not pass for the whole
-	}
-	return nil
+	return news.LogKept{Attempt: attempt, Path: name, Err: linux.CopyFile(log.path, name)}
 }

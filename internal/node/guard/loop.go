@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"syscall"
@@ -23,7 +24,6 @@ import (
 	"xbatch/internal/node/procfs"
 	"xbatch/internal/node/wire"
 	"xbatch/internal/plan"
-	"xbatch/internal/record"
 	"xbatch/internal/record/news"
 	"xbatch/internal/slurm"
 )
@@ -34,6 +34,8 @@ type role interface {
 	perform(a action.Action)
 	// signalled makes an event of a signal.
 	signalled(sig syscall.Signal) event.Signalled
+	// heardAtGate is given each question before it is answered.
+	heardAtGate(q *gate.Question)
 	// poll emits what has changed among the processes that the role follows.
 	poll()
 	// conclude says and records what must not be lost if Slurm kills the guard. It may be called twice.
@@ -56,30 +58,52 @@ type loop struct {
 	caught linux.Caught
 	posts  chan func()
 	queue  []event.Event
-	timers map[action.Timer]*time.Timer
 	ticker *time.Timer
 	exit   *job.Status
 	// failed means that the guard has panicked, and now only passes signals and the status on.
 	failed bool
 
-	child   child
+	// epoch counts the times that the guard has forgotten a child, to start another.
+	epoch int
+	following
+
 	counter *procfs.Counter // nil without a memory cgroup
 	kills   int
 	stdout  *procfs.Offset
 	stderr  *procfs.Offset
-	courier ask.Courier
-	asked   logSample // at the last checkpoint
 	meter   meter
-	sweeper *sweep.Sweeper // nil unless processes are being ended
 
 	gate        *gate.Gate // nil if no shell has it
-	waiting     []*gate.Question
 	holdAnswers bool
+}
+
+// following is all that a guard knows of one child, and of what runs below that.
+type following struct {
+	child   child
+	timers  map[action.Timer]*time.Timer
+	courier ask.Courier
+	asked   logSample      // at the last checkpoint
+	sweeper *sweep.Sweeper // nil unless processes are being ended
+	waiting []*gate.Question
 
 	triage     *oom.Triage // nil until a kill
 	takesPulse bool
 	pipes      pipes.Holder
 	outputs    *partial.Outputs // nil unless the script may run again
+}
+
+// forget drops that, and whatever is still to come of it.
+func (l *loop) forget() {
+	l.pipes.Release()
+	for _, q := range l.waiting {
+		l.gate.Answer(q, wire.ExitTerminated)
+	}
+	l.epoch++
+	l.following = following{
+		child:   child{status: job.Status{Code: 1}}, // if it is never started
+		timers:  map[action.Timer]*time.Timer{},
+		courier: ask.Courier{Tell: l.tellOfStopFile},
+	}
 }
 
 func newLoop(p plan.Plan, origin linux.Origin) *loop {
@@ -92,12 +116,10 @@ func newLoop(p plan.Plan, origin linux.Origin) *loop {
 		client: slurm.NewClient(origin.Env, p.Install.SlurmDir),
 		caught: linux.Catch(),
 		posts:  make(chan func(), 16),
-		timers: map[action.Timer]*time.Timer{},
-		child:  child{status: job.Status{Code: 1}}, // if it is never started
 	}
+	l.forget()
 	l.stdout, l.stderr = procfs.OpenOffset(1), procfs.OpenOffset(2)
-	l.journal.stamp = record.Event{Attempt: l.job.Restarts + 1, Submission: p.Job.Submission}
-	l.courier.Tell = l.tellOfStopFile
+	l.journal.number.Store(int64(l.job.Restarts + 1))
 	l.journal.print = func(line string) { linux.WriteAll(2, []byte(line)) }
 	counter, err := procfs.OpenCounter()
 	if err == nil {
@@ -130,17 +152,16 @@ func (l *loop) run(r role, m lifecycle.Machine) job.Status {
 			debug.FreeOSMemory()
 		}
 	}
-	l.safely(l.conclude)
+	l.safely(r.conclude)
 	l.safely(r.close)
 	l.journal.close()
 	return *l.exit
 }
 
-func (l *loop) conclude() {
+func (l *loop) removeOwnStopFiles() {
 	if l.hasDelivered() {
 		bounded.Run(ioTimeout, l.courier.RemoveFiles)
 	}
-	l.role.conclude()
 }
 
 // emit hands an event to the state machine, and carries out what follows from it.
@@ -192,20 +213,42 @@ func (l *loop) perform(a action.Action) {
 }
 
 // orderSteps signals the tasks at address. A rank can fail while the guards of others still start,
-// and a signal is then lost, so Quit is sent twice.
-func (l *loop) orderSteps(address string, sig syscall.Signal) error {
-	err := slurm.Retry(func() error { return l.client.SignalSteps(address, sig) })
-	if err == nil && sig == wire.Quit {
-		time.Sleep(time.Second)
-		_ = l.client.SignalSteps(address, sig) // the step may well have ended
+// and a signal is then lost, so Quit is sent twice while their step may run. A request that is astray has got no reply.
+func (l *loop) orderSteps(address string, sig syscall.Signal, mayRun func() bool) (isAstray bool, err error) {
+	send := func() error {
+		err := l.client.SignalSteps(address, sig)
+		isAstray = isAstray || errors.Is(err, job.ErrAway)
+		return err
 	}
-	return err
+	err = slurm.Retry(send)
+	if err != nil || sig != wire.Quit {
+		return isAstray, err
+	}
+	for end := time.Now().Add(time.Second); mayRun() && time.Now().Before(end); {
+		time.Sleep(sweepInterval)
+	}
+	if mayRun() {
+		_ = send() // the step may well have ended
+	}
+	return isAstray, nil
 }
 
 // unknownAction is a bug, after which the guard can no longer be trusted with the job.
 func unknownAction(a action.Action) string { return fmt.Sprintf("it cannot carry out %T", a) }
 
 func (l *loop) post(f func()) { l.posts <- f }
+
+// poster returns a post for work that begins now, which drops what comes after the guard has forgotten its child.
+func (l *loop) poster() func(func()) {
+	epoch := l.epoch
+	return func(f func()) {
+		l.post(func() {
+			if l.epoch == epoch {
+				f()
+			}
+		})
+	}
+}
 
 // spawn runs work off the loop.
 func (l *loop) spawn(work func()) { go l.netted(work)() }
@@ -225,9 +268,10 @@ func (l *loop) netted(work func()) func() {
 
 // await runs work off the loop, and emits its result.
 func (l *loop) await(work func() event.Event) {
+	post := l.poster()
 	l.spawn(func() {
 		e := work()
-		l.post(func() { l.emit(e) })
+		post(func() { l.emit(e) })
 	})
 }
 

@@ -47,6 +47,8 @@ func Main(args []string) job.Status {
 		return step.Keep(args[0], args[1:], env)
 	case role == "visit" && len(args) == 1:
 		return visit.Serve(args[0], env)
+	case role == "watch":
+		return runWatcher(env)
 	case role == "listen":
 		return listen()
 	}

@@ -20,6 +20,10 @@ type steps struct {
 	unlaunched []int
 	// lostNodes is how many the job is known to have lost. Each loss explains the end of a step once.
 	lostNodes int
+	// placed are those of a job with spares that do not overlap.
+	placed []placement
+	// launchers has the name of each mpirun that a shell has started, by its pid.
+	launchers map[int]string
 }
 
 // serve takes messages from the job's sruns and tasks on this node.
@@ -27,8 +31,8 @@ func (b *batch) serve(socket ipc.Listener) {
 	ipc.Answer(socket, func(m wire.Message) wire.Reply {
 		reply := make(chan wire.Reply, 1)
 		b.post(func() {
-			defer func() { reply <- wire.Reply{Refusal: b.refusal} }()
-			b.refusal = ""
+			defer func() { reply <- b.reply }()
+			b.reply = wire.Reply{}
 			b.receive(m)
 		})
 		return <-reply
@@ -43,6 +47,11 @@ func (b *batch) receive(m wire.Message) {
 		b.emit(event.Ordered{Cause: m.Checkpoint})
 	case m.Usage != nil:
 		b.meter.add(*m.Usage)
+	case m.Placement != nil:
+		b.reply.Nodes = b.place(*m.Placement)
+		if len(b.silent) > 0 {
+			b.reply.Working, b.reply.Silent = b.nodes.working, b.silent
+		}
 	case m.Step != nil:
 		b.heardOfStep(*m.Step)
 	default:
@@ -71,6 +80,8 @@ func (b *batch) heardOfStep(m wire.Step) {
 		isNews := m.LostNodes > b.steps.lostNodes
 		b.steps.lostNodes = max(b.steps.lostNodes, m.LostNodes)
 		b.emit(event.StepInterrupted{Signal: m.Signal, LostNode: isNews})
+	case wire.Failed:
+		b.emit(event.StepFailed{Launcher: "srun", Status: m.Status})
 	case wire.Launched:
 		b.emit(event.StepEnded{Launched: true})
 	case wire.Refused, wire.Away:
@@ -85,6 +96,17 @@ func (b *batch) heardOfStep(m wire.Step) {
 }
 
 func hasEnded(id proctree.ID) bool { return procfs.Lookup(id).Ended }
+
+func isAnyAlive(ids []proctree.ID) bool {
+	return slices.ContainsFunc(ids, func(id proctree.ID) bool { return !hasEnded(id) })
+}
+
+func idsOf(processes []*proctree.Process) (ids []proctree.ID) {
+	for _, p := range processes {
+		ids = append(ids, p.ID)
+	}
+	return ids
+}
 
 // poll notices the end of exposed steps. A shell at the gate has it do so at once.
 func (b *batch) poll() {

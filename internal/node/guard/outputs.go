@@ -104,7 +104,7 @@ func (b *batch) moveAside(events []record.Event, attempt int) {
 		b.journal.write(note)
 	}
 	for _, e := range events { // this attempt's log may be the only one that its user reads
-		if e.Kind == record.Doubtful && e.Attempt == attempt && attempt < b.journal.stamp.Attempt {
+		if e.Kind == record.Doubtful && e.Attempt == attempt && attempt < b.journal.attempt() {
 			b.journal.say(news.Recalled{Earlier: e})
 		}
 	}

@@ -67,6 +67,7 @@ func runTask(argv []string, env job.Env) job.Status {
 	where := lifecycle.Where{Node: t.env.Get("SLURMD_NODENAME"), Rank: t.number("SLURM_PROCID")}
 	where.First = t.env.Get("SLURM_LOCALID") == "0"
 	t.journal.stamp.Task = &record.Task{Step: t.env.Get("SLURM_STEP_ID"), Node: where.Node, Rank: where.Rank}
+	t.journal.stamp.Task.Try = p.Step.Try
 	t.node.Name = fmt.Sprintf("xbatch-%d/%s/%.40s", os.Getuid(), t.job.Address, where.Node)
 	t.courier.Tell = t.tellOfStopFile
 	if p.Supervised() && !t.isBesideBatch() {
@@ -180,9 +181,15 @@ func (t *task) number(variable string) int {
 const recordingNodes = 4
 
 func (t *task) say(a action.Say) {
+	_, isKill := a.News.(news.OutOfMemory)
+	_, isFailure := a.News.(news.TaskFailed)
+	records := isKill || a.Topic == "" || t.number("SLURM_NODEID") < recordingNodes
+	if isFailure && t.plan.Step.Try != "" { // its srun must find it there, whatever the node
+		t.journal.offer(a.News)
+		records = false
+	}
 	write := func() string {
-		_, isKill := a.News.(news.OutOfMemory)
-		if isKill || a.Topic == "" || t.number("SLURM_NODEID") < recordingNodes {
+		if records {
 			t.journal.write(a.News)
 		} else {
 			t.journal.say(a.News)
@@ -248,7 +255,7 @@ func (t *task) report(a action.Report) event.Reported {
 
 // tell reports whether sig is on its way to the batch guard, directly if that is on this node.
 func (t *task) tell(sig syscall.Signal) bool {
-	if !t.plan.Supervised() {
+	if !t.plan.Supervised() || sig == wire.StepFailed && t.isLeftToSrun() {
 		return false
 	}
 	if t.isBesideBatch() && ipc.Send(t.plan.Job.Socket, wire.Message{Signal: sig}) == nil {
@@ -257,19 +264,34 @@ func (t *task) tell(sig syscall.Signal) bool {
 	return slurm.Retry(func() error { return t.client.SignalBatch(t.job.Address, sig) }) == nil
 }
 
+// isLeftToSrun reports whether this task's failure is one that its srun will find, and run the step again for.
+func (t *task) isLeftToSrun() bool {
+	if t.plan.Step.Try == "" {
+		return false
+	}
+	_, isRecorded := record.FailureOfTry(t.journal.read(), t.plan.Step.Try)
+	return isRecorded
+}
+
 // endStep ends this task's step on every node, if the report is one that does. Nothing is left to try after it.
 func (t *task) endStep(a action.Report) {
 	step := t.job.Address + "." + t.env.Get("SLURM_STEP_ID")
+	mayRun := func() bool { return true }
 	switch {
 	case a.EndsStep || a.Signal == wire.StepOOM:
-		_ = t.orderSteps(step, wire.Abort)
+		_, _ = t.orderSteps(step, wire.Abort, mayRun)
 	case a.Signal == wire.StepFailed:
 		time.Sleep(time.Second) // Quit would kill a launcher that is still starting, whose status would hide ours
-		_ = t.orderSteps(step, wire.Quit)
+		_, _ = t.orderSteps(step, wire.Quit, mayRun)
 	}
 }
 
-func (t *task) conclude() { t.reportOutputs(true) }
+func (t *task) conclude() {
+	t.removeOwnStopFiles()
+	t.reportOutputs(true)
+}
+
+func (t *task) heardAtGate(*gate.Question) {}
 
 func (t *task) poll() {}
 

@@ -84,7 +84,7 @@ func (l *loop) expectKill() {
 		l.emit(event.Overdue{Stragglers: stragglers})
 	}
 	l.cutOutputs(proctree.All(trees...))
-	l.conclude()
+	l.role.conclude()
 }
 
 // carryOut sends the signals, and returns the processes that it has sent KILL.

@@ -37,7 +37,8 @@ func (l *loop) beginTriage(a action.Triage) {
 	}
 	noticed := time.Now()
 	l.triage.Killed(noticed, a.Kills, a.Supervised)
-	time.AfterFunc(oom.ClaimTime, func() { l.post(func() { l.settle(noticed) }) })
+	post := l.poster()
+	time.AfterFunc(oom.ClaimTime, func() { post(func() { l.settle(noticed) }) })
 }
 
 func (l *loop) settle(noticed time.Time) {
@@ -93,11 +94,11 @@ func (l *loop) isAfterKill() bool { return l.triage != nil && l.triage.IsOpen() 
 
 // takePulseLater watches for a hang for as long as anything may be waiting for a victim.
 func (l *loop) takePulseLater() {
-	interval := l.triage.PulseInterval()
+	interval, post := l.triage.PulseInterval(), l.poster()
 	l.spawn(func() {
 		time.Sleep(interval)
 		pulse := oom.Pulse{Activity: procfs.Activity(procfs.Own()), CPU: procfs.CPUTime(procfs.Own())}
-		l.post(func() {
+		post(func() {
 			l.takesPulse = l.isAfterKill()
 			switch {
 			case !l.takesPulse:

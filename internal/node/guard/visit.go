@@ -10,7 +10,11 @@ import (
 )
 
 func (b *batch) visit(r survey.Request, env job.Env) event.Visited {
-	e, v := event.Visited{Purpose: r.Purpose}, visit.From(b.plan, env)
+	return b.visitWithout(nil, r, env)
+}
+
+func (b *batch) visitWithout(skipped []string, r survey.Request, env job.Env) event.Visited {
+	e, v := event.Visited{Purpose: r.Purpose}, visit.From(b.plan, env).Without(skipped)
 	v.Running = &b.visits
 	// To watch a job of one node takes no step.
 	isAlone := slices.Equal(v.NodeLists, []string{b.plan.Job.Node})

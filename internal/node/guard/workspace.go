@@ -25,6 +25,11 @@ type workspace struct {
 	dir         string
 	interpreter []string
 	text        []byte
+	// keepsText is for a script that may run again, and isUsed means that it has begun to.
+	keepsText, isUsed bool
+	// preamble and origin are what it was made with.
+	preamble []string
+	origin   linux.Origin
 	// spool is Slurm's file, or "" if that is not what has started the guard.
 	spool string
 	// hasPreamble means that our commands stand in place of the script's #! line, and hasSiteCode that
@@ -58,6 +63,7 @@ func newWorkspace(generated string, script []byte, preamble []string, origin lin
 		dir, err := os.MkdirTemp(parent, ".xbatch-job.") // the dot hides it from `rm -rf /tmp/*`
 		if err == nil {
 			w := &workspace{dir: dir, interpreter: interpreter, text: script, spool: generated}
+			w.preamble, w.origin = preamble, origin
 			w.hasPreamble, w.hasSiteCode = len(preamble) > 0, len(preamble) > 0 && origin.SiteCode != ""
 			err = w.fill(script, preamble, origin.SiteCode)
 			if err == nil {
@@ -121,7 +127,10 @@ func makePipe(path string) (*os.File, error) {
 func (w *workspace) enter() string {
 	through := fmt.Sprintf("/proc/%d/fd/%d/%s", os.Getpid(), w.handle.Fd(), scriptName)
 	text := w.text
-	w.text = nil
+	w.isUsed = true
+	if !w.keepsText {
+		w.text = nil
+	}
 	if w.spool == "" || unix.Access(through, unix.R_OK) != nil || overwrite(w.spool, text) != nil {
 		w.spool = ""
 		return w.script()
@@ -167,6 +176,20 @@ func (w *workspace) switchToSpool() bool {
 	}
 	defer spool.Close()
 	return unix.Dup3(int(spool.Fd()), int(w.handle.Fd()), unix.O_CLOEXEC) == nil
+}
+
+// again returns a fresh one for the same script, which may have changed or removed its own file.
+func (w *workspace) again() (*workspace, error) {
+	fresh, err := newWorkspace(w.spool, w.text, w.preamble, w.origin)
+	if err != nil {
+		return nil, err
+	}
+	fresh.keepsText = true
+	w.remove()
+	for _, file := range []*os.File{w.handle, w.begun, w.proceed} {
+		file.Close()
+	}
+	return fresh, nil
 }
 
 func (w *workspace) remove() { _ = os.RemoveAll(w.dir) } // the job's end must not depend on it

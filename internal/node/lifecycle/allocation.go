@@ -7,6 +7,7 @@ import (
 	"xbatch/internal/job"
 	"xbatch/internal/node/lifecycle/action"
 	"xbatch/internal/node/lifecycle/event"
+	"xbatch/internal/node/lifecycle/restart"
 	"xbatch/internal/node/oom"
 	"xbatch/internal/node/wire"
 	"xbatch/internal/plan"
@@ -22,23 +23,23 @@ import (
 // so that does not depend on the order in which events come.
 type Allocation struct {
 	*core
-	past   record.Past
-	memory news.Memory
-	began  time.Time
-	slurm  controller
-	limit  limit
+	past     record.Past
+	memory   news.Memory
+	began    time.Time
+	slurm    controller
+	premises premises
 
 	attempt  *Attempt
 	followUp *followUp
 	// prepared is the word of the hooks before the script, until it is acted on.
 	prepared *event.Prepared
-	// owesWarning means that the user's own --signal has come before the script.
+	// owesWarning means that the user's own --signal has come while no script was running.
 	owesWarning bool
 	hasLeft     bool
 }
 
-func newAllocation(p plan.Plan, past record.Past, memory news.Memory) *Allocation {
-	a := &Allocation{core: &core{plan: p}, past: past, memory: memory}
+func newAllocation(p plan.Plan, past record.Past, memory news.Memory, roster restart.Roster) *Allocation {
+	a := &Allocation{core: &core{plan: p}, past: past, memory: memory, premises: premises{roster: roster}}
 	a.beginAttempt()
 	return a
 }
@@ -46,7 +47,7 @@ func newAllocation(p plan.Plan, past record.Past, memory news.Memory) *Allocatio
 // beginAttempt keeps nothing of an earlier one.
 func (a *Allocation) beginAttempt() {
 	a.attempt = newAttempt(a.core, &a.slurm, a.past, a.memory)
-	a.followUp = &followUp{core: a.core, slurm: &a.slurm, attempt: a.attempt}
+	a.followUp = &followUp{core: a.core, slurm: &a.slurm, premises: &a.premises, attempt: a.attempt}
 }
 
 // Step says what to do about an event.
@@ -55,9 +56,12 @@ func (a *Allocation) Step(now time.Time, e event.Event) []action.Action {
 		return nil
 	}
 	a.now = now
+	a.premises.orders.noteReply(e)
 	a.handle(e)
 	a.advance()
-	return a.out.Take()
+	actions := a.out.Take()
+	a.premises.orders.note(actions)
+	return actions
 }
 
 func (a *Allocation) handle(e event.Event) {
@@ -78,6 +82,10 @@ func (a *Allocation) handle(e event.Event) {
 		a.ordered(e.Cause)
 	case event.Inspected, event.Requeued, event.Updated:
 		a.followUp.handle(e)
+	case event.PulseChanged:
+		a.pulseChanged(e.Silent)
+	case event.StepsShare:
+		a.stepsShare()
 	default:
 		a.attempt.handle(e)
 	}
@@ -100,12 +108,14 @@ func (a *Allocation) advance() {
 		a.slurm.grace = time.Time{} // so that the fresh attempt is told of it
 		a.beginAttempt()
 		a.run(true)
+	case restarts:
+		a.restart(a.followUp.restart.facts, a.followUp.restart.Restart)
 	case waits:
 	}
 	reasons := a.slurm.begin()
 	if reasons != 0 {
 		mayRequeue := reasons.has(toDecide) || reasons.has(toKnow) && a.attempt.save.HasBegun()
-		a.do(action.Query{Headway: mayRequeue && a.plan.OnTimeout == settings.Requeue})
+		a.do(action.Query{Headway: mayRequeue && a.plan.FollowsProgress()})
 	}
 }
 
@@ -141,7 +151,9 @@ func (a *Allocation) run(isLate bool) {
 	a.attempt.run()
 	if a.owesWarning {
 		a.do(action.Forward{Signal: a.plan.Job.OwnSignal, OnceCaught: true})
+		a.owesWarning = false
 	}
+	a.pulseChanged(a.premises.pulseless)
 	// Slurm keeps one --signal, which may be the user's.
 	if a.watchesLimit() && (isLate || !a.plan.Job.OurWarning) || isLate && a.plan.OnPreempt != settings.Stop {
 		a.slurm.query(toKnow)
@@ -160,7 +172,7 @@ func (a *Allocation) signalled(e event.Signalled) {
 		a.attempt.handle(e)
 	default:
 		a.attempt.forward(e.Signal, e.Everyone)
-		a.owesWarning = a.owesWarning || a.attempt.isUnstarted() && e.Signal == a.plan.Job.OwnSignal
+		a.owesWarning = a.owesWarning || a.attempt.phase != running && e.Signal == a.plan.Job.OwnSignal
 		// With send_user_signal, a grace time starts with the user's signal.
 		if e.Signal == a.plan.Job.OwnSignal && a.plan.OnPreempt == settings.Checkpoint {
 			a.slurm.query(toKnow)

@@ -18,6 +18,18 @@ const queryAgainTime = 5 * time.Second
 type limit struct {
 	end     time.Time
 	warning time.Duration
+	// length is 0 unless Slurm has said it.
+	length time.Duration
+}
+
+func (l limit) isNear(now time.Time) bool { return !l.end.IsZero() && l.end.Sub(now) <= l.warning }
+
+func (a *Allocation) noteLimit(info job.Info) {
+	if a.slurm.inGrace() { // a grace time pulls the end in
+		return
+	}
+	length := max(info.End.Sub(info.Start), 0)
+	a.premises.limit = limit{info.End, a.plan.Warning(length), length}
 }
 
 // Margin is how long before the limit a job with that warning is requeued at the latest. Slurm
@@ -29,19 +41,18 @@ func (a *Allocation) watchesLimit() bool { return a.plan.OnTimeout != settings.S
 // watchLimit acts on a fresh end time. Slurm's warning comes up to a minute early and an
 // administrator may move the limit, so every step is taken by our own clock, after a query.
 func (a *Allocation) watchLimit(info job.Info) {
-	if !a.slurm.inGrace() { // a grace time pulls the end in
-		a.limit = limit{info.End, a.plan.Warning(info.End.Sub(info.Start))}
-	}
-	left := a.limit.end.Sub(a.now)
+	a.noteLimit(info)
+	limit := a.premises.limit
+	left := limit.end.Sub(a.now)
 	switch {
 	case !a.watchesLimit() || a.attempt.isGivenUp():
-	case a.limit.end.IsZero():
+	case limit.end.IsZero():
 		a.limitIsFar()
-	case left > a.limit.warning+time.Second:
+	case left > limit.warning+time.Second:
 		a.limitIsFar()
-		a.setTimer(action.Limit, left-a.limit.warning)
+		a.setTimer(action.Limit, left-limit.warning)
 	default:
-		a.limitIsNear(left - Margin(a.limit.warning))
+		a.limitIsNear(left - Margin(limit.warning))
 	}
 }
 
@@ -69,7 +80,7 @@ func (a *Allocation) warnOfLimit() {
 	if a.plan.OnTimeout == settings.Retry || save.HasBegun() && (!save.MayBeginAgain() || !a.attempt.scriptRuns()) {
 		return
 	}
-	a.say(news.LimitNear{Left: a.limit.end.Sub(a.now)})
+	a.say(news.LimitNear{Left: a.premises.limit.end.Sub(a.now)})
 	if a.plan.OnTimeout == settings.Requeue && a.plan.MaxRestarts > 0 && a.past.Requeues >= a.plan.MaxRestarts {
 		a.do(action.Forbid{})
 	}
@@ -81,11 +92,10 @@ func (a *Allocation) unanswered(why reasons) {
 	if !a.plan.Checkpoints() && !a.watchesLimit() && a.slurm.intention != inDoubt && a.slurm.later == 0 {
 		return
 	}
-	if why.has(forWarning) && a.limit.end.IsZero() {
-		a.limit = limit{a.now.Add(a.plan.WarnBefore), a.plan.WarnBefore}
+	if why.has(forWarning) && a.premises.limit.end.IsZero() {
+		a.premises.limit = limit{end: a.now.Add(a.plan.WarnBefore), warning: a.plan.WarnBefore}
 	}
-	isNear := !a.limit.end.IsZero() && a.limit.end.Sub(a.now) <= a.limit.warning
-	if isNear && a.watchesLimit() && !a.attempt.isGivenUp() {
+	if a.premises.limit.isNear(a.now) && a.watchesLimit() && !a.attempt.isGivenUp() {
 		a.warnOfLimit()
 	}
 	a.setTimer(action.Retry, queryAgainTime)

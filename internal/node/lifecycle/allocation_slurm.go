@@ -32,7 +32,7 @@ func (a *Allocation) answered(e event.Answered) {
 		a.followUp.headway = e.Headway
 	}
 	// On a node that Slurm has given up on, we may outlive our attempt and see the next one run.
-	if e.Info.Restarts >= a.past.Attempt && e.Info.Start.After(a.began) {
+	if e.Info.Restarts > a.past.SlurmsRestarts() && e.Info.Start.After(a.began) {
 		e.Info.Running = false
 	}
 	runs, isGone := e.Err == nil && e.Info.Running, e.Err == nil && !e.Info.Running
@@ -60,7 +60,7 @@ func (a *Allocation) answered(e event.Answered) {
 
 // learn acts on an answer after which the job goes on.
 func (a *Allocation) learn(e event.Answered, why reasons) {
-	if e.Err == nil && inGrace(e.Info) && !a.slurm.inGrace() {
+	if e.Err == nil && e.Info.InGrace() && !a.slurm.inGrace() {
 		a.beginGrace(e.Info, why.has(forWarning))
 		a.attempt.heardOfGrace()
 	}
@@ -69,6 +69,9 @@ func (a *Allocation) learn(e event.Answered, why reasons) {
 	}
 	switch {
 	case why.has(toDecide):
+		if e.Err == nil {
+			a.noteLimit(e.Info)
+		}
 		a.followUp.answered(e.Err)
 	case e.Err != nil:
 		a.unanswered(why)
@@ -96,10 +99,10 @@ func (a *Allocation) beginGrace(info job.Info, byWarning bool) {
 // slurmEnds begins the end that Slurm has ordered.
 func (a *Allocation) slurmEnds(e event.Answered, reach action.Reach) {
 	a.slurm.intention, a.slurm.next, a.slurm.later = ending, 0, 0
-	if e.Info.Restarts >= a.past.Attempt {
+	if e.Info.Restarts > a.past.SlurmsRestarts() {
 		a.slurm.intention = returning
 	}
-	cause, save := SlurmsCause(e.Info, a.past.Attempt, a.slurm.grace), a.attempt.save
+	cause, save := SlurmsCause(e.Info, a.past.SlurmsRestarts(), a.slurm.grace), a.attempt.save
 	byItself := cause == record.Requeue && save.IsUnderWay() // Lightning does that when it is asked to save
 	switch {
 	case a.slurm.intention == returning && a.followUp.requeue.state != unordered:
@@ -109,16 +112,17 @@ func (a *Allocation) slurmEnds(e event.Answered, reach action.Reach) {
 		a.do(action.Finish{News: finished}, action.Cancel{})
 	case byItself && save.Cause() == record.Timeout && a.plan.OnTimeout == settings.Requeue:
 		// It counts as ours, or nothing would bound it.
-		a.say(news.RequeuedItself{Tally: a.attempt.facts(record.Timeout).Tally()})
+		a.say(news.RequeuedItself{Tally: a.attempt.facts(record.Timeout).Tally(), Course: a.followUp.course()})
 	default:
 		a.say(news.Ending{Cause: cause, Silence: e.Silence})
 	}
 	a.attempt.yieldToSlurm(reach)
 }
 
-// SlurmsCause says why Slurm is ending an attempt, whose grace time began then, if it had one.
-func SlurmsCause(info job.Info, attempt int, grace time.Time) record.Cause {
-	requeued := info.Restarts >= attempt
+// SlurmsCause says why Slurm is ending a job that it had restarted that many times. Its grace time began then,
+// if it had one.
+func SlurmsCause(info job.Info, restarts int, grace time.Time) record.Cause {
+	requeued := info.Restarts > restarts
 	switch {
 	case info.TimedOut:
 		return record.Timeout

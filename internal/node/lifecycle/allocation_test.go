@@ -10,6 +10,7 @@ import (
 
 	"xbatch/internal/job"
 	. "xbatch/internal/node/lifecycle/event" //nolint:revive // the tables speak in events
+	"xbatch/internal/node/lifecycle/restart"
 	"xbatch/internal/node/oom"
 	"xbatch/internal/node/wire"
 	"xbatch/internal/plan"
@@ -66,7 +67,7 @@ func TestAllocation(t *testing.T) {
 	outOfTime := slices.Concat(start, []beat{{990 * time.Second, ""}, {warning, "Query"}, {runs, "Inspect"}})
 	sick := []beat{
 		{Started{}, "Prepare"},
-		{Prepared{TookTime: true, Objection: &Objection{Cause: record.Health, Suspects: []string{"n2"}}}, "Query"},
+		{Prepared{TookTime: true, Objection: &Objection{Cause: record.Health, Blame: failsCheck}}, "Query"},
 		{runs, "Inspect"},
 	}
 	taskFailed := slices.Concat(start, []beat{
@@ -75,6 +76,10 @@ func TestAllocation(t *testing.T) {
 			"Say failure failure, SignalSteps 60, Teardown 28s spare"},
 		{gate, "139"}, {exited(139), "Teardown 28s daemons"},
 	})
+	lookedFirst := slices.Concat(taskFailed[:2], []beat{
+		{taskFailed[2].event, "Say failure failure, Look, SetTimer glance 2.5s"}, {gate, "hold"},
+		{crashed, "SignalSteps 60, Teardown 28s spare"}, {quitRelayed, ""},
+	}, taskFailed[3:])
 	termedInSilence := slices.Concat(listening, []beat{
 		{Heard{}, "Query"}, {away, "SetTimer retry 5s"}, {GateReached{Reaped: job.Status{Code: 143}}, "Query"},
 		{away, "SetTimer retry 5s"}, {gate, "hold"},
@@ -233,21 +238,23 @@ func TestAllocation(t *testing.T) {
 		}},
 
 		{name: "a task fails", flags: "--on-failure=abort", before: taskFailed, beats: []beat{{Cleared{}, "Exit 139"}}},
-		{name: "and the job goes elsewhere", flags: "--on-failure=requeue", before: taskFailed, beats: []beat{
-			{Cleared{}, "Query"}, {runs, "Inspect"}, {without("n2"), "Say requeue failure, Requeue"},
+		{name: "and the job goes elsewhere", flags: "--on-failure=requeue", before: lookedFirst, beats: []beat{
+			{Cleared{}, "Query"}, {runs, "Inspect"}, {without("n2"), "Say suspect, Say requeue failure, Requeue"},
 			{Requeued{}, "Update ExcNodeList=n2"},
 			{Updated{Err: errors.New("denied")}, "Say note, Exit 139"},
 		}},
-		{name: "a kill explains a failure", flags: "--on-failure=requeue", before: taskFailed[:3], beats: []beat{
+		{name: "a kill explains a failure", flags: "--on-failure=requeue", before: lookedFirst[:3], beats: []beat{
 			{Signalled{Signal: wire.StepOOM}, "Say oom oom, SignalSteps 63, Teardown 3s spare"}, {gate, "137"},
 			{exited(137), "Teardown 3s daemons"}, {Cleared{}, "Exit 137"},
 		}},
 		{name: "a script fails on its only node", flags: "--on-failure=requeue", before: start, beats: []beat{
-			{exited(7), "Clear"}, {Cleared{}, "Query"}, {runs, "Say failure failure, Inspect"},
-			{without(""), "Say note, Say requeue failure, Requeue"}, {Requeued{}, "Exit 7"},
+			{exited(7), "Clear"}, {Cleared{}, "Query"}, {runs, "Say failure failure, Look"},
+			{alone, "Query"}, {runs, "Inspect"},
+			{without(""), "Say suspect, Say note, Say requeue failure, Requeue"}, {Requeued{}, "Exit 7"},
 		}},
 		{name: "max-failures", flags: "--on-failure=requeue --max-failures=0", before: start, beats: []beat{
-			{exited(7), "Clear"}, {Cleared{}, "Query"}, {runs, "Say failure failure, Say give-up failure, Exit 7"},
+			{exited(7), "Clear"}, {Cleared{}, "Query"}, {runs, "Say failure failure, Look"},
+			{Looked{}, "Query"}, {runs, "Say give-up failure, Exit 7"},
 		}},
 		{name: "a script that dies of its user's signal has not failed", flags: "--on-failure=requeue", before: start,
 			beats: []beat{
@@ -386,14 +393,14 @@ func TestAllocation(t *testing.T) {
 		{name: "nor does one at the limit", flags: "--on-timeout=retry --max-time=1h --on-failure=requeue",
 			before: outOfTime, beats: []beat{
 				{times(60, 999), "Say give-up timeout"}, {exited(7), "Clear"}, {Cleared{}, "Query"},
-				{runs, "Say failure failure, Inspect"},
-				{without("n1"), "Say requeue failure, Requeue"},
+				{runs, "Say failure failure, Look"}, {alone, "Query"}, {runs, "Inspect"},
+				{without("n1"), "Say suspect, Say requeue failure, Requeue"},
 			}},
 		{name: "the last process goes while a query is open", flags: "--on-failure=requeue --on-preempt=continue",
-			before: taskFailed[:4], beats: []beat{
+			before: lookedFirst[:7], beats: []beat{
 				{StepExposed{}, ""}, {ExposedEnded{Count: 1}, "Query"}, {exited(139), ""}, {Cleared{}, ""},
 				{runs, "Teardown 28s daemons"},
-				{Cleared{}, "Query"}, {runs, "Inspect"}, {without("n2"), "Say requeue failure, Requeue"},
+				{Cleared{}, "Query"}, {runs, "Inspect"}, {without("n2"), "Say suspect, Say requeue failure, Requeue"},
 			}},
 		{name: "a script has not failed if a signal has ended its step", flags: "--on-failure=requeue", before: start,
 			beats: []beat{
@@ -436,7 +443,7 @@ func TestAllocation(t *testing.T) {
 		}},
 		{name: "or a program does", flags: "--on-failure=requeue", before: toStop, beats: []beat{
 			{rangExpiry, ""}, {Progressed{Ended: 1, Worst: job.Status{Code: 7}}, "Thaw stop"}, {gate, "7"},
-			{exited(7), "Clear"}, {Cleared{}, "Query"}, {runs, "Say failure failure, Inspect"},
+			{exited(7), "Clear"}, {Cleared{}, "Query"}, {runs, "Say failure failure, Look"},
 		}},
 		{name: "a stop file that could not be made has cut nothing short", flags: "--on-timeout=requeue",
 			before: slices.Concat(start, nearLimit), beats: []beat{
@@ -725,7 +732,7 @@ func TestAllocation(t *testing.T) {
 		{name: "a script can fail as its exposed step ends", flags: "--on-preempt=continue --on-failure=requeue",
 			before: start, beats: []beat{
 				{StepExposed{}, ""}, {ExposedEnded{Count: 1}, "Query"}, {exited(3), ""}, {runs, "Clear"},
-				{Cleared{}, "Query"}, {runs, "Say failure failure, Inspect"},
+				{Cleared{}, "Query"}, {runs, "Say failure failure, Look"},
 			}},
 		{name: "a warning without an answer may have been a preemption",
 			flags: "--on-timeout=checkpoint --on-preempt=checkpoint", before: listening, beats: slices.Concat([]beat{
@@ -759,7 +766,8 @@ func TestAllocation(t *testing.T) {
 			if c.change != nil {
 				c.change(&p)
 			}
-			m := ForBatch(p, cmp.Or(c.past, record.Past{Attempt: 1}), news.Memory{})
+			c.past.Attempt = cmp.Or(c.past.Attempt, 1)
+			m := ForBatch(p, c.past, news.Memory{}, restart.Roster{})
 			play(t, m, p, slices.Concat(c.before, c.beats))
 		})
 	}

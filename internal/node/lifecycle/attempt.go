@@ -1,7 +1,9 @@
 package lifecycle
 
 import (
+	"cmp"
 	"syscall"
+	"time"
 
 	"xbatch/internal/job"
 	"xbatch/internal/node/lifecycle/action"
@@ -60,17 +62,23 @@ type Attempt struct {
 	review review
 	// stoppedFor is why the guard has stopped the script, other than for a checkpoint.
 	stoppedFor record.Cause
-	// failure is the status of the task or script that has failed, and suspects the nodes to avoid.
-	failure  job.Status
-	suspects []string
+	// failure is the status of the task or script that has failed.
+	failure job.Status
+	// objection has the nodes that have kept the script from running.
+	objection news.Blame
+	// began is when the script started, and stopped when it last did any work, once that is known.
+	began, stopped time.Time
 	// searches counts those in the record for a task's failure that have yet to end.
 	searches int
 	// disturbed means that the script has had a signal from outside, or lost a process to a kill.
 	disturbed bool
 	// interruptedBy has those of the signals with which people end things.
 	interruptedBy job.SignalSet
+	// isCalledOff means that one of those has come when the attempt was being ended anyway.
+	isCalledOff bool
 
 	steps steps
+	look  look
 	kills kills
 	save  *save.Checkpoint
 	watch *stall.Watch
@@ -103,6 +111,10 @@ func (a *Attempt) handle(e event.Event) {
 		a.handleStep(e)
 	case event.FailureFound:
 		a.taskFailed(e)
+	case event.StepFailed:
+		a.stepFailed(e)
+	case event.Looked:
+		a.looked(e)
 	case event.GateReached:
 		a.gateReached(e)
 	case event.Ended:
@@ -142,6 +154,10 @@ func (a *Attempt) rang(e event.Rang) {
 		a.watchForStall(e)
 	case action.Locate:
 		a.located(news.Place{})
+	case action.Glance:
+		a.stopLooking()
+	case action.Recheck:
+		a.checkPulseless()
 	default:
 		a.save.Step(e)
 	}
@@ -159,6 +175,14 @@ func (a *Attempt) visited(e event.Visited) {
 	a.watchForStall(e)
 }
 
+// length is how long the script has worked.
+func (a *Attempt) length() time.Duration {
+	if a.isUnstarted() {
+		return 0
+	}
+	return cmp.Or(a.stopped, a.now).Sub(a.began)
+}
+
 func (a *Attempt) scriptRuns() bool { return is(a.phase, running, stopping) }
 
 func (a *Attempt) isUnstarted() bool { return !a.launched }
@@ -171,20 +195,21 @@ func (a *Attempt) isGivenUp() bool { return a.isLeaving() || a.stoppedFor != "" 
 
 func (a *Attempt) run() {
 	attemptPhases.move(&a.phase, running)
-	a.launched = true
+	a.launched, a.began = true, a.now
 	a.watch.Start(a.now)
 	a.do(action.Launch{Listen: a.plan.OnPreempt == settings.Checkpoint})
 }
 
 // forgo ends an attempt before its script.
 func (a *Attempt) forgo(o event.Objection) {
-	a.stoppedFor, a.suspects = o.Cause, o.Suspects
+	a.stoppedFor, a.objection = o.Cause, o.Blame
 	attemptPhases.move(&a.phase, over)
 }
 
 // forward passes on a signal from outside. Before the script, one that would have ended it ends the attempt.
 func (a *Attempt) forward(sig syscall.Signal, group bool) {
 	a.disturb(sig)
+	a.isCalledOff = a.isCalledOff || a.isGivenUp() && interrupts(sig) && sig != a.plan.Job.OwnSignal
 	if sig == syscall.SIGCONT { // the job may have been suspended
 		a.watch.Restart(a.now)
 	}
@@ -211,16 +236,26 @@ func (a *Attempt) checkpoint(cause record.Cause) {
 }
 
 // stop ends the script and its steps for a cause, of which why tells.
-func (a *Attempt) stop(cause record.Cause, why news.News, suspects ...string) {
-	a.stoppedFor, a.suspects = cause, suspects
+func (a *Attempt) stop(cause record.Cause, why news.News) {
+	a.giveUp(cause, why)
+	a.halt()
+}
+
+// giveUp keeps the script from its next command, and leaves its processes as they are.
+func (a *Attempt) giveUp(cause record.Cause, why news.News) {
+	a.stoppedFor, a.stopped = cause, cmp.Or(a.stopped, a.now)
 	a.say(why)
-	a.endSteps()
-	if !a.scriptRuns() {
-		return
+	if a.scriptRuns() {
+		attemptPhases.move(&a.phase, stopping)
 	}
-	attemptPhases.move(&a.phase, stopping)
-	if !a.slurm.isEnding() {
-		timeout := restart.RuleFor(cause).Patience.Timeout(a.plan)
+}
+
+// halt ends them.
+func (a *Attempt) halt() {
+	a.look.delaysStop = false
+	a.endSteps()
+	if a.scriptRuns() && !a.slurm.isEnding() {
+		timeout := restart.RuleFor(a.stoppedFor).Patience.Timeout(a.plan)
 		a.do(action.Teardown{Timeout: timeout, SpareShells: true, TrapTimeout: sweep.Full.Timeout(a.plan)})
 	}
 }
@@ -244,6 +279,7 @@ func (a *Attempt) sequel(cause record.Cause) news.Sequel {
 // yieldToSlurm follows the final TERM, which those of reach have had.
 func (a *Attempt) yieldToSlurm(reach action.Reach) {
 	a.save.Abandon()
+	a.look.delaysStop, a.look.forStep = false, false
 	switch a.phase {
 	case preparing:
 		a.forward(syscall.SIGTERM, false)
@@ -263,7 +299,7 @@ func (a *Attempt) scriptEnded(e event.Ended) {
 		a.slurm.query(forTerm | forGroupTerm)
 	}
 	attemptPhases.move(&a.phase, ended)
-	a.status, a.kills.owed = e.Status, e.Killed
+	a.status, a.kills.owed, a.stopped = e.Status, e.Killed, cmp.Or(a.stopped, a.now)
 	if a.steps.wereJustInterrupted(a.now) {
 		a.disturb(a.steps.signal)
 	}
@@ -299,7 +335,7 @@ func (a *Attempt) advance() {
 	}
 	switch {
 	case a.slurm.isEnding(): // its teardown is under way
-	case a.slurm.awaits(forTerm|forStep) || a.review == underReview:
+	case a.slurm.awaits(forTerm|forStep) || a.review == underReview || a.look.holdsScript():
 		return
 	case a.stoppedFor == "" && (a.save.Holds() || a.searches > 0):
 		return
@@ -315,4 +351,5 @@ func (a *Attempt) advance() {
 		a.do(action.Clear{Timeout: sweep.Full.Timeout(a.plan)})
 	}
 	attemptPhases.move(&a.phase, clearing)
+	a.abandon(a.look.silent)
 }

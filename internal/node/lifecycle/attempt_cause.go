@@ -45,6 +45,8 @@ func (a *Attempt) isInterrupted(cause record.Cause) bool {
 	switch {
 	case a.slurm.inGrace(): // its TERM was Slurm's
 		return false
+	case a.isCalledOff && cause.Budget() == record.FailureBudget:
+		return true
 	case a.isUnstarted():
 		return a.interruptedBy != 0 || a.slurm.intention == inDoubt
 	case a.save.IsOutlived() && cause == a.save.Cause() && a.phase == over: // the request is long past
@@ -67,7 +69,6 @@ func (a *Attempt) facts(cause record.Cause) restart.Facts {
 		Unstarted:    a.isUnstarted(),
 		Interrupted:  a.isInterrupted(cause),
 		InGrace:      a.slurm.inGrace(),
-		Suspects:     a.suspects,
 		MemoryOption: a.kills.memory.Option,
 	}
 }

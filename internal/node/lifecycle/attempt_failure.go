@@ -4,9 +4,9 @@ import (
 	"xbatch/internal/job"
 	"xbatch/internal/node/lifecycle/action"
 	"xbatch/internal/node/lifecycle/event"
+	"xbatch/internal/node/wire"
 	"xbatch/internal/record"
 	"xbatch/internal/record/news"
-	"xbatch/internal/settings"
 )
 
 // mayFail reports whether what fails now has done so by itself, and not for a stop or a checkpoint.
@@ -30,19 +30,49 @@ func (a *Attempt) taskFailed(e event.FailureFound) {
 	if why.Status.OK() {
 		why.Status = job.Status{Code: 1}
 	}
+	a.fail(why)
+}
+
+// stepFailed has only a status to go by, which any signal from outside may have brought about.
+func (a *Attempt) stepFailed(e event.StepFailed) {
+	saysUnfinished := a.plan.Checkpoints() && e.Status.Code == wire.ExitSaved
+	if a.phase != running || a.disturbed || a.slurm.awaits(forTerm) || saysUnfinished {
+		return
+	}
+	a.steps.failed = &e
+	a.stepMayBeCut()
+	if !a.slurm.awaits(forStep) {
+		a.answerStepFailure()
+	}
+}
+
+// answerStepFailure comes once it is known whether a grace time is the reason.
+func (a *Attempt) answerStepFailure() {
+	if e := a.steps.failed; e != nil {
+		a.steps.failed = nil
+		a.fail(news.StoppedForTask{Launcher: e.Launcher, Status: e.Status, Sequel: a.sequel(record.Failure)})
+	}
+}
+
+func (a *Attempt) fail(why news.StoppedForTask) {
 	switch {
 	case !a.mayFail():
 	case a.now.Sub(a.kills.stepLost) < echoTime: // it has most likely given up on the victim
 		a.stopForStep()
 	default:
 		a.failure = job.Status{Code: why.Status.Number()}
-		a.stop(record.Failure, why, why.Event().Suspects...)
+		a.giveUp(record.Failure, why)
+		if a.plan.OnFailure.Repeats() {
+			a.lookBeforeStopping(why.Task)
+		} else {
+			a.halt()
+		}
 	}
 }
 
 // lateFailure is how a program has failed that had outlived a request to save, if on-failure sees to that.
 func (a *Attempt) lateFailure() job.Status {
-	if !a.save.IsOutlived() || a.plan.OnFailure != settings.Requeue || a.disturbed {
+	if !a.save.IsOutlived() || !a.plan.OnFailure.Repeats() || a.disturbed {
 		return job.Status{}
 	}
 	return a.save.Failure()
@@ -51,7 +81,7 @@ func (a *Attempt) lateFailure() job.Status {
 // scriptFailed reports whether the script, which has just ended, has failed in a way that on-failure sees to.
 func (a *Attempt) scriptFailed() bool {
 	switch {
-	case a.plan.OnFailure != settings.Requeue || a.status.OK() || !a.mayFail():
+	case !a.plan.OnFailure.Repeats() || a.status.OK() || !a.mayFail():
 		return false
 	case a.disturbed || a.slurm.awaits(forTerm):
 		return false
@@ -64,7 +94,7 @@ func (a *Attempt) scriptFailed() bool {
 // blameScript follows the answer that the job is neither ending nor preempted.
 func (a *Attempt) blameScript() {
 	if a.cause() == record.Failure && a.stoppedFor == "" {
-		a.stoppedFor, a.suspects = record.Failure, []string{a.plan.Job.Node}
+		a.stoppedFor = record.Failure
 		a.say(news.ScriptFailed{Status: a.status, Node: a.plan.Job.Node})
 	}
 }

@@ -19,13 +19,15 @@ func (a *Attempt) gateRaised() bool {
 	mayMissGrace := a.slurm.isSilent && a.plan.OnPreempt != settings.Stop
 	bySlurm := a.slurm.intention != letsRun || mayMissGrace || a.slurm.awaits(forTerm|forStep)
 	bySteps := a.steps.first == lost || a.steps.exposed > 0 || a.steps.cutByGrace
-	return bySlurm || bySteps || a.stoppedFor != "" || a.save.HasBegun()
+	return bySlurm || bySteps || a.stoppedFor != "" || a.look.holdsScript() || a.save.HasBegun()
 }
 
 func (a *Attempt) verdict(shell Shell) Verdict {
 	mayHold := shell.Position != InTrap && !a.slurm.isEnding()
 	unfinished := Verdict{Status: wire.ExitSaved}
 	switch {
+	case a.look.holdsScript():
+		return Verdict{Hold: true}
 	case a.stoppedFor != "":
 		return Verdict{Status: a.statusFor(a.stoppedFor).Number()}
 	case a.steps.first == lost:

@@ -145,7 +145,7 @@ func (a *Attempt) answerKill() {
 	switch {
 	case a.stoppedFor == record.Memory || a.slurm.isEnding():
 	case a.kills.fatal:
-		a.stoppedFor, a.suspects = record.Memory, nil
+		a.stoppedFor = record.Memory
 		a.endSteps()
 	case a.kills.owed || is(a.kills.state, measuring, retrying):
 		a.kills.wasOutlived = a.stoppedFor == ""

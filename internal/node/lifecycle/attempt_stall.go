@@ -6,6 +6,7 @@ import (
 	"xbatch/internal/record"
 	"xbatch/internal/record/news"
 	"xbatch/internal/settings"
+	"xbatch/internal/survey"
 )
 
 // watchForStall hands an event to the stall watch, and acts on what that finds.
@@ -24,6 +25,8 @@ func (a *Attempt) watchForStall(e event.Event) {
 		a.triaged(event.Triaged{Fate: oom.Hung})
 	default:
 		found.News.Sequel = a.sequel(record.Stall)
-		a.stop(record.Stall, found.News, found.News.Suspects...)
+		a.stopped, a.look.standOut = a.now.Add(-found.News.Silence), found.News.Suspects
+		a.stop(record.Stall, found.News)
+		a.abandon(found.News.Found.With(survey.NoAnswer))
 	}
 }

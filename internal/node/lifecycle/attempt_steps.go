@@ -33,6 +33,8 @@ type steps struct {
 	exposed int
 	// cutByGrace means that such a step has ended in the grace time.
 	cutByGrace bool
+	// failed is one of which that is yet to be found out.
+	failed *event.StepFailed
 	// lostNode means that Slurm has killed one for that, which explains a status of 137.
 	lostNode bool
 	// signal is the last from outside that has ended one, which was at signalled.
@@ -71,6 +73,9 @@ func (a *Attempt) handleStep(e event.Event) {
 }
 
 func (a *Attempt) stepInterrupted(e event.StepInterrupted) {
+	if is(e.Signal, 0, syscall.SIGKILL) {
+		a.checkNodesAfterStep()
+	}
 	switch {
 	case e.LostNode:
 		a.steps.lostNode = true
@@ -93,6 +98,9 @@ func (a *Attempt) stepDiedOfTerm() {
 }
 
 func (a *Attempt) stepEnded(e event.StepEnded) {
+	if !e.Launched && !e.Away && a.plan.SpareNodes > 0 { // Slurm lets such a job outlive a node
+		a.checkNodesAfterStep()
+	}
 	switch {
 	case is(a.steps.first, launched, lost):
 	case e.Launched:
@@ -101,7 +109,7 @@ func (a *Attempt) stepEnded(e event.StepEnded) {
 	case e.Away:
 		a.steps.first = lost
 		a.say(news.Noticed{Cause: record.Launch, Sequel: news.AttemptStops})
-	case a.past.LastCause != record.Launch: // twice it may be the script's own mistake, which no requeue mends
+	case !is(a.past.LastCause, record.Launch, record.Failure): // it may be the script's own mistake once more
 		a.steps.first = refused
 		a.say(news.Noticed{Cause: record.Launch, Sequel: news.GoesOnForNow})
 	}
@@ -126,6 +134,7 @@ func (a *Attempt) heardAfterStep(err error) {
 		a.slurm.later |= forStep
 	}
 	a.blameGrace()
+	a.answerStepFailure()
 }
 
 // heardOfGrace catches up on a step at whose end the controller gave no answer.

@@ -74,10 +74,6 @@ func (c *core) reportCleared(e event.Cleared) {
 	}
 }
 
-func inGrace(info job.Info) bool {
-	return info.Running && !info.Preempted.IsZero() && !info.Preempted.Before(info.Start)
-}
-
 func (c *core) preempted(info job.Info) news.Preempted {
 	if info.End.IsZero() {
 		return news.Preempted{Node: c.node}

@@ -38,6 +38,7 @@ func spellCondition(c restart.Condition) string {
 		restart.Never:         "Never",
 		restart.Always:        "Always",
 		restart.ByPreemptMode: "If PreemptMode is REQUEUE",
+		restart.WithSpares:    "With spare-nodes",
 		restart.BySetting:     "With " + strings.Join(options, " or "),
 	}[c.Kind]
 }
@@ -62,14 +63,15 @@ func spellRule(r restart.Rule) string {
 	}
 	cells := []string{
 		"`" + string(r.Cause) + "`", r.Cause.Phrase(), status, patience[r.Patience],
-		spellCondition(r.Returns), budgets[r.Cause.Budget()], changes[r.Change],
+		spellCondition(r.Returns), spellCondition(r.Stays), budgets[r.Cause.Budget()], changes[r.Change],
 	}
 	return "| " + strings.Join(cells, " | ") + " |\n"
 }
 
 func drawing() string {
-	text := "| Cause | When | Status | From TERM to KILL | Requeue | Bound | The next attempt gets |\n"
-	text += "|---|---|---|---|---|---|---|\n"
+	text := "| Cause | When | Status | From TERM to KILL | Another attempt " +
+		"| In place | Bound | The next attempt gets |\n"
+	text += "|---|---|---|---|---|---|---|---|\n"
 	for _, r := range restart.Rules {
 		text += spellRule(r)
 	}

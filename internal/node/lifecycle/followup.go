@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"xbatch/internal/node/wire"
 	"xbatch/internal/record"
 	"xbatch/internal/record/news"
+	"xbatch/internal/settings"
 )
 
 const (
@@ -39,13 +41,15 @@ const (
 	waits turn = iota
 	leaves
 	runsAgain
+	restarts
 )
 
 // followUp gathers what restart.Decide needs to know of one attempt, and carries out the decision.
 type followUp struct {
 	*core
-	slurm   *controller
-	attempt *Attempt
+	slurm    *controller
+	premises *premises
+	attempt  *Attempt
 	// since is when the attempt was over.
 	since  time.Time
 	awaits awaited
@@ -56,6 +60,12 @@ type followUp struct {
 	requeue requeue
 	// gaveUpFor keeps the log from saying twice that a cause brings no requeue.
 	gaveUpFor record.Cause
+	hasBlamed bool
+	// restart is the decision behind the turn restarts.
+	restart struct {
+		restart.Restart
+		facts restart.Facts
+	}
 }
 
 func (f *followUp) handle(e event.Event) {
@@ -86,8 +96,28 @@ func (f *followUp) advance() turn {
 		return leaves
 	case f.awaits != nothing || f.slurm.awaits(toDecide|forTerm):
 		return waits
+	case f.awaitsNodes():
+		return waits
 	}
 	return f.decide(f.attempt.cause())
+}
+
+// awaitsNodes looks at them if a fault is to bring another attempt, and that has not been done. An order to
+// the steps must be over by then, since it would end the look's step, or one of the next attempt.
+func (f *followUp) awaitsNodes() bool {
+	a, hasOrders := f.attempt, f.premises.orders.underWay > 0
+	isFault := a.stoppedFor.Budget() == record.FailureBudget && !a.isUnstarted()
+	switch {
+	case !isFault || !restart.IsWanted(a.stoppedFor, f.plan.Settings):
+		return false
+	case !hasOrders && a.look.sight == nil:
+		a.lookAround(0)
+	}
+	if !hasOrders && !a.look.isUnderWay {
+		return false
+	}
+	f.answers.Runs = false // it will be stale
+	return true
 }
 
 // nearLimit decides for a script that is still running, once that is due. Before, it only finds out what
@@ -119,10 +149,42 @@ func (f *followUp) facts(cause record.Cause) restart.Facts {
 	facts := f.attempt.facts(cause)
 	facts.Slurm = f.answers
 	facts.MayOweUpdates = f.requeue.state == unconfirmed && f.requeue.updates != nil && f.slurm.intention == inDoubt
-	if f.headway != nil {
+	if f.headway != nil && f.plan.OnTimeout == settings.Requeue {
 		facts.Stuck = f.headway.Stuck
 	}
+	facts.Course, facts.Limit = f.course(), f.premises.limit.length
+	facts.Place = f.premises.place(f.now, f.attempt)
+	if restart.RuleFor(cause).Change == restart.OtherNodes {
+		facts.Blame = f.attempt.blame(cause, facts.Course.Progressed)
+	}
+	if f.answers.Unhealthy != nil && len(*f.answers.Unhealthy) > 0 {
+		facts.Blame = news.Blame{Nodes: *f.answers.Unhealthy, Ground: news.FailsCheck}
+	}
 	return facts
+}
+
+func (f *followUp) course() (c record.Course) {
+	a := f.attempt
+	filesChanged := f.headway != nil && f.headway.FilesChanged
+	c.Progressed = !a.isUnstarted() && restart.IsProgress(f.plan.Settings, filesChanged, a.length())
+	if a.look.sight != nil {
+		c.FailedFirst = a.look.sight.FailedFirst()
+	}
+	return c
+}
+
+// explain says once whom a decision blames, and why it is no restart in place. A hook has said so itself.
+func (f *followUp) explain(facts restart.Facts, hindrance news.Hindrance) {
+	if f.hasBlamed || f.attempt.phase != over {
+		return
+	}
+	f.hasBlamed = true
+	if len(facts.Blame.Nodes) > 0 && !facts.Unstarted {
+		f.say(facts.Blame)
+	}
+	if hindrance != 0 {
+		f.say(news.NotInPlace{Hindrance: hindrance})
+	}
 }
 
 func (f *followUp) decide(cause record.Cause) turn {
@@ -132,12 +194,18 @@ func (f *followUp) decide(cause record.Cause) turn {
 		f.slurm.query(toDecide)
 	case restart.Inspect:
 		f.inspect(action.Inspect(d))
+	case restart.Restart:
+		f.explain(facts, 0)
+		f.restart.Restart, f.restart.facts = d, facts
+		return restarts
 	case restart.Requeue:
+		f.explain(facts, d.Hindrance)
 		f.order(facts, d)
 	case restart.RunAgain:
 		f.say(news.RunsAnyway(d))
 		return runsAgain
 	case restart.GiveUp:
+		f.explain(facts, d.Hindrance)
 		return f.doWithout(cause, d)
 	case restart.Leave:
 		f.leave(d.Manner)
@@ -175,6 +243,7 @@ func (f *followUp) inspected(e event.Inspected) {
 	case e.Err != nil:
 		f.failed(e.Err)
 	default:
+		f.answers.Unhealthy = cmp.Or(e.Unhealthy, f.answers.Unhealthy)
 		f.answers.Preemption, f.answers.Memory = e.Preemption, e.Memory
 		f.answers.Time, f.answers.Exclusion = e.Time, e.Exclusion
 	}
@@ -204,7 +273,9 @@ func (f *followUp) doWithout(cause record.Cause, d restart.GiveUp) turn {
 		f.say(news.Stays{Obstacle: d.Obstacle})
 		return waits
 	}
-	f.giveUp(cause, d.Obstacle)
+	_, isRefused := d.Obstacle.(news.Refused)
+	inPlace := restart.IsInPlace(cause, f.plan.Settings) && d.Hindrance == 0 && !isRefused
+	f.giveUp(news.GaveUp{Cause: cause, Obstacle: d.Obstacle, InPlace: inPlace})
 	if f.attempt.phase != over {
 		return waits
 	}
@@ -214,10 +285,10 @@ func (f *followUp) doWithout(cause record.Cause, d restart.GiveUp) turn {
 	return leaves
 }
 
-func (f *followUp) giveUp(cause record.Cause, obstacle news.Obstacle) {
-	if f.gaveUpFor != cause {
-		f.gaveUpFor = cause
-		f.say(news.GaveUp{Cause: cause, Obstacle: obstacle})
+func (f *followUp) giveUp(line news.GaveUp) {
+	if f.gaveUpFor != line.Cause {
+		f.gaveUpFor = line.Cause
+		f.say(line)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"xbatch/internal/node/lifecycle/action"
 	"xbatch/internal/node/lifecycle/event"
+	"xbatch/internal/node/lifecycle/restart"
 	"xbatch/internal/node/oom"
 	"xbatch/internal/plan"
 	"xbatch/internal/record"
@@ -33,9 +34,9 @@ type Batch interface {
 }
 
 // ForBatch returns the machine for the guard around a job's script.
-func ForBatch(p plan.Plan, past record.Past, memory news.Memory) Batch {
+func ForBatch(p plan.Plan, past record.Past, memory news.Memory, roster restart.Roster) Batch {
 	if p.Acts() {
-		return newAllocation(p, past, memory)
+		return newAllocation(p, past, memory, roster)
 	}
 	return newObserver(p, past, memory)
 }

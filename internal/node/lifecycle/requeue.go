@@ -2,12 +2,14 @@ package lifecycle
 
 import (
 	"errors"
+	"slices"
 
 	"xbatch/internal/job"
 	"xbatch/internal/node/lifecycle/action"
 	"xbatch/internal/node/lifecycle/restart"
 	"xbatch/internal/record"
 	"xbatch/internal/record/news"
+	"xbatch/internal/settings"
 )
 
 // requeueState is how far the guard's own requeue has got.
@@ -19,6 +21,7 @@ const (
 	// unconfirmed is a request that got no reply. It may have been carried out, or be so yet.
 	unconfirmed
 	updating // the job is known to be requeued, and is being changed
+	restoring
 	accepted
 )
 
@@ -28,13 +31,15 @@ type requeue struct {
 	cause record.Cause
 	// updates follow it, since Slurm changes only a job that waits.
 	updates []job.Update
+	// restores follows them, and the next attempt can do without it.
+	restores *job.Update
 	// lostReply means that the request before this one got no reply, and so may be why Slurm refuses this.
 	lostReply bool
 }
 
-func (r requeue) isOrdered() bool { return is(r.state, inFlight, updating, accepted) }
+func (r requeue) isOrdered() bool { return is(r.state, inFlight, updating, restoring, accepted) }
 
-func (r requeue) awaitsReply() bool { return is(r.state, inFlight, updating) }
+func (r requeue) awaitsReply() bool { return is(r.state, inFlight, updating, restoring) }
 
 // order requeues the job. The log has it first, because Slurm may kill us before it replies.
 func (f *followUp) order(facts restart.Facts, d restart.Requeue) {
@@ -42,7 +47,7 @@ func (f *followUp) order(facts restart.Facts, d restart.Requeue) {
 	if !isRepeat {
 		f.announce(facts, d)
 	}
-	f.requeue, f.gaveUpFor = requeue{inFlight, facts.Cause, d.Updates, f.requeue.lostReply}, ""
+	f.requeue, f.gaveUpFor = requeue{inFlight, facts.Cause, d.Updates, d.Restores, f.requeue.lostReply}, ""
 	f.do(action.Requeue{})
 }
 
@@ -53,8 +58,11 @@ func (f *followUp) announce(facts restart.Facts, d restart.Requeue) {
 	if !f.attempt.save.Failure().OK() && facts.Cause != record.Failure {
 		f.reportSave(facts.Cause, news.Resumes)
 	}
-	line := news.Requeuing{Cause: facts.Cause, Tally: facts.Tally(), Updates: d.Updates}
-	if f.headway != nil && restart.NeedsHeadway(facts.Cause) {
+	line := news.Requeuing{Cause: facts.Cause, Tally: facts.Tally(), Updates: d.Updates, Course: facts.Course}
+	if d.Restores != nil {
+		line.Updates = append(slices.Clone(d.Updates), *d.Restores)
+	}
+	if f.headway != nil && f.plan.OnTimeout == settings.Requeue && restart.NeedsHeadway(facts.Cause) {
 		line.Work = &f.headway.Work
 	}
 	f.say(line)
@@ -74,7 +82,7 @@ func (f *followUp) requeued(err error) {
 		f.requeue = requeue{}
 		f.answers.Failure = news.Refused{Err: err}
 	default: // that leaves the attempt's own end to be decided afresh
-		f.giveUp(f.requeue.cause, news.Refused{Err: err})
+		f.giveUp(news.GaveUp{Cause: f.requeue.cause, Obstacle: news.Refused{Err: err}})
 		f.requeue = requeue{}
 	}
 }
@@ -82,18 +90,29 @@ func (f *followUp) requeued(err error) {
 // update follows a requeue that is known to have happened. The next attempt cannot start before the
 // credentials of this one expire.
 func (f *followUp) update() {
-	if f.requeue.updates == nil {
+	switch {
+	case f.requeue.updates != nil:
+		f.requeue.state = updating
+		f.do(action.Update{Updates: f.requeue.updates})
+	case f.requeue.restores != nil:
+		f.requeue.state = restoring
+		f.do(action.Update{Updates: []job.Update{*f.requeue.restores}})
+	default:
 		f.requeue.state = accepted
-		return
 	}
-	f.requeue.state = updating
-	f.do(action.Update{Updates: f.requeue.updates})
 }
 
 func (f *followUp) updated(err error) {
-	f.requeue.state = accepted
+	defer f.update()
+	wasRestoring := f.requeue.state == restoring
+	f.requeue.updates = nil
+	if wasRestoring {
+		f.requeue.restores = nil
+	}
 	switch {
 	case err == nil:
+	case wasRestoring:
+		f.say(news.Cannot{Chore: news.RestoreLimit, Err: err})
 	case restart.RuleFor(f.requeue.cause).Change == restart.OtherNodes:
 		f.say(news.ExclusionRefused{Err: err})
 	default: // the same attempt again would end in the same way

@@ -10,11 +10,14 @@ import (
 
 	"xbatch/internal/job"
 	"xbatch/internal/node/lifecycle/action"
+	"xbatch/internal/node/lifecycle/blame"
 	. "xbatch/internal/node/lifecycle/event" //nolint:revive // the tables speak in events
 	"xbatch/internal/node/wire"
 	"xbatch/internal/plan"
+	"xbatch/internal/record"
 	"xbatch/internal/record/news"
 	"xbatch/internal/settings"
+	"xbatch/internal/survey"
 )
 
 var epoch = time.Unix(1_000_000, 0)
@@ -44,6 +47,15 @@ var (
 	gatedKill = OOMKilled{Gated: true}
 	askedOne  = Delivered{Asked: []news.Request{{Name: "prog", Signal: syscall.SIGUSR1}}}
 	oneDone   = Progressed{Ended: 1}
+
+	// alone is what a look finds of a job of one node, and crashed of one whose task has died on n2.
+	alone   = Looked{Sight: blame.Sight{Nodes: survey.Survey{{Name: "n1"}}}}
+	crashed = Looked{Sight: blame.Sight{
+		Nodes:    survey.Survey{{Name: "n1"}, {Name: "n2"}},
+		Failures: []record.Event{{Kind: record.TaskFailed, Signal: 11, Task: &record.Task{Node: "n2", Rank: 1}}},
+	}}
+	quitRelayed = Relayed{Signal: wire.Quit}
+	failsCheck  = news.Blame{Nodes: []string{"n2"}, Ground: news.FailsCheck}
 
 	rangLimit   = Rang{Timer: action.Limit}
 	rangRetry   = Rang{Timer: action.Retry}
@@ -76,7 +88,7 @@ func play(t *testing.T, m Machine, p plan.Plan, beats []beat) {
 	step := func(e Event) []action.Action {
 		actions := m.Step(now, e)
 		switch {
-		case slices.ContainsFunc(actions, isA[action.Prepare]) && p.HealthCommand == "":
+		case slices.ContainsFunc(actions, isFirstPrepare) && p.HealthCommand == "":
 			return append(slices.DeleteFunc(actions, isA[action.Prepare]), m.Step(now, Prepared{})...)
 		case slices.ContainsFunc(actions, isA[action.Review]) && p.DoneCommand == "":
 			return append(slices.DeleteFunc(actions, isA[action.Review]), m.Step(now, Reviewed{})...)
@@ -149,6 +161,12 @@ func Spell(actions []action.Action) string {
 		case action.Report:
 			details = []string{settings.SignalName(a.Signal)}
 			add(a.EndsStep, "and abort")
+		case action.Renew:
+			details = append([]string{fmt.Sprint(a.Past.Attempt)}, a.Working...)
+			add(a.IsCrowded, "crowded")
+		case action.Abandon:
+			details = slices.Clone(a.Silent)
+			add(a.Daemons, "daemons")
 		case action.Triage:
 			add(a.StepLost, "step")
 		case action.Thaw:
@@ -175,4 +193,9 @@ func spellUpdates(updates []job.Update) (words []string) {
 		words = append(words, string(update.Field)+"="+update.Value)
 	}
 	return words
+}
+
+func isFirstPrepare(a action.Action) bool {
+	prepare, is := a.(action.Prepare)
+	return is && !prepare.Clears
 }

@@ -50,7 +50,7 @@ func (t *Task) checkFailure() {
 	case !t.stopsOnFailure():
 		t.do(action.Note{News: t.failure(news.Untold)})
 		return
-	case t.plan.Supervised():
+	case t.plan.Supervised() && t.plan.Step.Try == "":
 		failure := t.failure(news.Untold)
 		failure.IsCause = true
 		t.do(action.Note{News: failure})

@@ -88,7 +88,7 @@ func (t *Task) answered(e event.Answered) {
 		return
 	}
 	t.term.state = noTerm
-	grace := e.Err == nil && inGrace(e.Info)
+	grace := e.Err == nil && e.Info.InGrace()
 	switch {
 	case t.isStopping():
 	case e.Err == nil && !e.Info.Running:

@@ -75,7 +75,7 @@ func (j *Job) add(pid int, step string) {
 	case p.IsGuard("task"):
 		j.Guarded = append(j.Guarded, threadChildren(pid, strconv.Itoa(pid))...)
 		j.TaskGuards = append(j.TaskGuards, pid)
-	case p.IsGuard("visit") || p.IsGuard("listen") || p.StartsGuard():
+	case p.IsGuard("visit") || p.IsGuard("listen") || p.IsGuard("watch") || p.StartsGuard():
 	case step == "batch" || step == "extern":
 		j.Others = append(j.Others, pid)
 		j.ofScript = append(j.ofScript, pid)

@@ -2,6 +2,7 @@ package procfs
 
 import (
 	"os"
+	"time"
 
 	"xbatch/internal/node/proctree"
 )
@@ -12,6 +13,12 @@ func Written(pids []int) (sum uint64) {
 		sum += output(read(p.PID, "io"))
 	}
 	return sum
+}
+
+// Effort returns a number that changes each time that pids and their descendants have used that much
+// CPU time, or have written a megabyte.
+func Effort(pids []int, cpu time.Duration) uint64 {
+	return uint64(CPUTime(pids)/max(cpu, tick))<<32 + Written(pids)>>20
 }
 
 // Writes counts all that the processes in the trees have made, with their children that have ended. It leaves

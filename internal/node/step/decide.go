@@ -33,6 +33,9 @@ func (r *request) decide() error {
 	if err != nil {
 		return err
 	}
+	if err := r.checkRequeue(); err != nil {
+		return err
+	}
 	r.plan.Settings = r.choices.Settings
 	r.plan.Job.OwnOnOOM = r.plan.Job.OwnOnOOM || r.choices.UserGave("on-oom")
 	choseDaemon := r.choices.Origin("daemon") != ""
@@ -46,6 +49,24 @@ func (r *request) decide() error {
 		r.plan.DaemonCommands = nil
 	}
 	r.plan.DaemonCommands = r.daemonCommands()
+	return nil
+}
+
+// checkRequeue refuses a flag that asks for a requeue, where no batch guard could make one.
+func (r *request) checkRequeue() error {
+	for _, a := range r.line.Set {
+		setting, _ := settings.Find(a.Name) // the line has been checked
+		value := settings.Reaction(setting.Get(r.choices.Settings))
+		isReaction := slices.Contains([]string{"on-failure", "on-oom", "on-timeout"}, a.Name)
+		if r.plan.Supervised() || !isReaction || value != settings.Requeue && value != settings.Retry {
+			continue
+		}
+		err := fmt.Errorf("%s=%s needs a batch job: give it to xbatch, or in an #XBATCH line", a.Name, value)
+		if a.Name == "on-failure" {
+			err = fmt.Errorf("%w; to run this step again, write --x-on-failure=restart", err)
+		}
+		return err
+	}
 	return nil
 }
 

@@ -194,7 +194,7 @@ func (k *keeper) keep(stdin, stdout, stderr pipe) {
 func (k *keeper) runSrun(stdin, stdout, stderr int) job.Status {
 	defer unix.Close(stdout)
 	defer unix.Close(stderr)
-	status, err := k.launch.run([]uintptr{uintptr(stdin), uintptr(stdout), uintptr(stderr)}, k.toSrun)
+	status, _, err := k.launch.run([]uintptr{uintptr(stdin), uintptr(stdout), uintptr(stderr)}, k.toSrun)
 	if err != nil {
 		say.Errors(err)
 		status.Code = 1

@@ -29,6 +29,9 @@ const slowFailure = 900 * time.Millisecond
 // harmless are the signals that do not end srun.
 var harmless = job.SetOf(syscall.SIGCONT, syscall.SIGWINCH, syscall.SIGTSTP, syscall.SIGURG)
 
+// keys are those that a terminal sends to a whole group.
+var keys = job.SetOf(syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTSTP, syscall.SIGWINCH)
+
 // launch is one step, to be started exactly once.
 type launch struct {
 	srun slurm.Program
@@ -39,22 +42,33 @@ type launch struct {
 	caught linux.Caught
 	// bare means that the tasks have no guard.
 	bare bool
+	// isMPIs means that it starts the daemons of an mpirun, and isAtTerminal that the keys must reach srun.
+	isMPIs, isAtTerminal bool
 }
 
 // relayTo runs the step as if this process were srun.
 func relayTo(l launch) (job.Status, error) {
-	l.caught = linux.Catch()
-	if l.caught.Ignored.Has(syscall.SIGINT) {
-		signal.Ignore(proctree.BackgroundSignal)
+	l.caught = catch()
+	status, signalled, err := l.run([]uintptr{0, 1, 2}, l.caught.Signals)
+	if l.bare && !signalled && l.plan.OnFailure == settings.Restart && hasFailedBare(l, status) {
+		l.reportOwnFailure(status)
 	}
-	status, err := l.run([]uintptr{0, 1, 2}, l.caught.Signals)
 	l.reportTerm(status)
 	return status, err
 }
 
+func catch() linux.Caught {
+	caught := linux.Catch()
+	if caught.Ignored.Has(syscall.SIGINT) {
+		signal.Ignore(proctree.BackgroundSignal)
+	}
+	return caught
+}
+
 // run starts srun, and again while it fails for want of the controller. Its stderr stays its own,
 // so that the order of the job's output holds, and so we go by its status and not its words.
-func (l launch) run(files []uintptr, signals <-chan os.Signal) (job.Status, error) {
+// signalled means that it was told to stop, or has met its own time limit.
+func (l launch) run(files []uintptr, signals <-chan os.Signal) (status job.Status, signalled bool, err error) {
 	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) // for madeStep; only an emulator refuses
 	tries := retries{deadline: time.Now().Add(l.plan.LaunchTimeout)}
 	kills := l.watchKills()
@@ -62,30 +76,31 @@ func (l launch) run(files []uintptr, signals <-chan os.Signal) (job.Status, erro
 		began := time.Now()
 		status, signalled, err := l.once(files, signals)
 		if err != nil {
-			return status, err
+			return status, false, err
 		}
 		if !isSrunsError(l.plan.Step, status) || madeStep() {
 			l.tell(wire.Launched)
 			l.reportKill(kills, status)
-			if !signalled && !l.plan.Step.HasTimedOut(time.Since(began)) {
+			signalled = signalled || l.plan.Step.HasTimedOut(time.Since(began))
+			if !signalled {
 				l.reportFailure(status, began)
 			}
-			return statusOfStep(l.plan.Step, status), nil
+			return statusOfStep(l.plan.Step, status), signalled, nil
 		}
 		if signalled {
-			return srunFailed, nil
+			return srunFailed, true, nil
 		}
 		failure := l.diagnose(time.Since(began))
 		pause, again := tries.after(failure, time.Now())
 		if !again {
 			l.tell(failure.outcome())
-			return srunFailed, nil
+			return srunFailed, false, nil
 		}
 		note := "xbatch: no task has started, so the step is tried again in " + settings.FormatDuration(pause) + "\n"
 		linux.WriteAll(int(files[2]), []byte(note))
 		interruption := sleep(pause, signals)
 		if interruption != 0 {
-			return job.Status{Signal: interruption}, nil
+			return job.Status{Signal: interruption}, true, nil
 		}
 	}
 }
@@ -144,13 +159,18 @@ func (l launch) once(files []uintptr, signals <-chan os.Signal) (status job.Stat
 	if l.plan.Step.OurExitCode {
 		env = env.With("SLURM_EXIT_ERROR=" + strconv.Itoa(rewrite.LaunchFailed))
 	}
-	// In a group of its own, srun does not get a signal to ours twice.
+	// In a group of its own, srun does not get a signal to ours twice. But there it could not read a terminal.
 	var pid int
-	l.caught.Ignoring(l.caught.Ignored, func() { pid, err = l.srun.Start(l.args, env, files, true) })
+	isApart := !l.isAtTerminal
+	l.caught.Ignoring(l.caught.Ignored, func() { pid, err = l.srun.Start(l.args, env, files, isApart) })
 	if err != nil {
 		return status, false, err
 	}
-	stop := linux.Relay(pid, signals)
+	var shared job.SignalSet
+	if l.isAtTerminal {
+		shared = keys
+	}
+	stop := linux.Relay(pid, signals, shared)
 	status = linux.Wait(pid)
 	return status, stop()&^harmless != 0, nil
 }

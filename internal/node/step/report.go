@@ -82,16 +82,21 @@ func killSignal(p plan.Plan) syscall.Signal {
 // hasRecordedKill reports whether a guard has dealt with a kill in this attempt. The counts are the whole
 // job's, so after one that the job has survived they say nothing of this step.
 func (l launch) hasRecordedKill() bool {
-	return l.hasRecorded(func(e record.Event) bool { return e.Kind == record.OutOfMemory })
+	return slices.ContainsFunc(l.recorded(), func(e record.Event) bool { return e.Kind == record.OutOfMemory })
 }
 
-func (l launch) hasRecorded(matches func(record.Event) bool) bool {
+func (l launch) record() store.File {
 	name := l.plan.RecordName(l.jobAddress(), l.env)
-	file := store.For(l.plan.Install.RecordDir, l.env.Get("SLURM_CLUSTER_NAME"), name)
-	attempt := job.In(l.env).Restarts + 1
-	events, _ := bounded.Call(noticeTime, file.Read) // a home that hangs must not hold up the script
-	return slices.ContainsFunc(events, func(e record.Event) bool {
-		return matches(e) && e.Submission == l.plan.Job.Submission && e.Attempt == attempt
+	return store.For(l.plan.Install.RecordDir, l.env.Get("SLURM_CLUSTER_NAME"), name)
+}
+
+func (l launch) attempt() int { return job.In(l.env).Restarts + 1 }
+
+// recorded returns the events of this attempt.
+func (l launch) recorded() []record.Event {
+	events, _ := bounded.Call(noticeTime, l.record().Read) // a home that hangs must not hold up the script
+	return slices.DeleteFunc(events, func(e record.Event) bool {
+		return e.Submission != l.plan.Job.Submission || e.Attempt != l.attempt()
 	})
 }
 
@@ -102,13 +107,15 @@ func (l launch) reportFailure(status job.Status, began time.Time) {
 	if !isInterrupted || !l.plan.Job.ComesBack {
 		return
 	}
-	isFailure := func(e record.Event) bool { return e.Kind == record.TaskFailed && !e.Time.Before(began) }
+	failures := slices.DeleteFunc(l.recorded(), func(e record.Event) bool {
+		return e.Kind != record.TaskFailed || e.Time.Before(began)
+	})
 	step := wire.Step{Outcome: wire.Interrupted, Signal: sig}
 	m := wire.Message{Step: &step}
 	switch {
-	case l.hasRecorded(func(e record.Event) bool { return isFailure(e) && e.Cause != "" }):
+	case slices.ContainsFunc(failures, func(e record.Event) bool { return e.Cause != "" }):
 		m = wire.Message{Signal: wire.StepFailed} // MPI may have killed the step before its guard could report
-	case l.hasRecorded(isFailure): // that signal was the task's own doing, as with timeout
+	case len(failures) > 0: // that signal was the task's own doing, as with timeout
 		return
 	case sig == syscall.SIGKILL || sig == 0: // as for a lost node, which gives 137 or 1
 		step.LostNodes = l.lostNodes()
@@ -162,7 +169,8 @@ func (l launch) reportTerm(status job.Status) {
 // cannot, and then the job has had a step already.
 func (l launch) tell(outcome wire.Outcome) {
 	alwaysMatters := outcome == wire.Exposed || outcome == wire.Bare || outcome == wire.Terminated
-	if l.plan.Supervised() && (alwaysMatters || job.In(l.env).Restarts > 0) {
+	mayBeNodes := outcome == wire.Refused && l.plan.SpareNodes > 0
+	if l.plan.Supervised() && (alwaysMatters || mayBeNodes || l.attempt() > 1) {
 		step := wire.Step{Outcome: outcome, PID: os.Getpid(), Parent: os.Getppid()}
 		_ = ipc.Send(l.plan.Job.Socket, wire.Message{Step: &step})
 	}

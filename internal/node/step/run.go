@@ -103,6 +103,12 @@ func (r *request) run(args []string) (job.Status, error) {
 	if err := r.decide(); err != nil {
 		return job.Status{}, err
 	}
+	if r.repeats() && !r.given.Has("jobid") {
+		return job.Status{}, errRepeatsOutside
+	}
+	if err := r.confine(); err != nil {
+		return job.Status{}, err
+	}
 	r.plan.Step.TimeLimit = options.TimeLimit(r.given.Value("time"))
 	if r.line.Explain {
 		if err := r.explain(); err != nil || !r.line.DryRun {
@@ -157,6 +163,9 @@ func (r *request) guarded() (job.Status, error) {
 		r.expose()
 	}
 
+	if r.repeats() && !isDaemonStep && !r.line.DryRun && r.missing == nil {
+		return repeat(r.try)
+	}
 	step := rewrite.Tasks(r.line.Slurm, r.plan, r.defaults, r.env.Lookup)
 	env := r.env.With(step.Env...)
 	switch {
@@ -172,6 +181,15 @@ func (r *request) guarded() (job.Status, error) {
 	default:
 		return job.Status{}, r.srun.Exec(step.Args, env)
 	}
+}
+
+// try is one launch of a step that is run again after a failure.
+func (r *request) try(name string) launch {
+	p := r.plan
+	p.Step.Try = name
+	step := rewrite.Tasks(r.line.Slurm, p, r.defaults, r.env.Lookup)
+	env := r.env.With(step.Env...)
+	return launch{srun: r.srun, args: step.Args, env: env, plan: p, isAtTerminal: linux.HasTerminal()}
 }
 
 // planStep adds to the plan what holds for this step alone.
@@ -271,11 +289,17 @@ func (r *request) untouched(why string) (job.Status, error) {
 		r.expose()
 	}
 	l := launch{srun: r.srun, args: args, env: r.env, plan: r.plan, bare: true}
-	if !r.watches(l) {
+	l.isMPIs = rewrite.IsMPILaunch(r.line.Slurm)
+	repeats := r.repeats() && !r.given.Has("pty", "interactive")
+	if !repeats && !r.watches(l) {
 		return job.Status{}, r.srun.Exec(args, r.env)
 	}
 	if l.reportsKills() {
 		l.tell(wire.Bare)
+	}
+	if repeats {
+		l.isAtTerminal = linux.HasTerminal()
+		return repeat(func(string) launch { return l })
 	}
 	return relayTo(l)
 }

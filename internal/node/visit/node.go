@@ -31,8 +31,7 @@ func Here(r survey.Request, s settings.Settings, env job.Env) survey.Node {
 		j := procfs.FindJob(env)
 		found := readProcesses(j, s)
 		addProcesses(&node, j, found.work, s)
-		node.Activity = procfs.Activity(j.Tops(), found.monitors...)
-		node.Writes = procfs.Writes(found.work)
+		found.addLife(&node, j, s)
 	case survey.Status:
 		addStatus(&node, procfs.FindJob(env), s, env)
 	}

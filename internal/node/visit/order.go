@@ -21,7 +21,8 @@ import (
 // order passes xctl checkpoint on to the batch guard on this node. own is this guard's installation.
 func order(cause record.Cause, own plan.Install, env job.Env) survey.Receipt {
 	j := procfs.FindJob(env)
-	p, packed := jobPlan(j, env)
+	p, told := jobPlan(j, env)
+	packed := told.Get(plan.JobVariable)
 	switch {
 	case packed == "" && j.HasBatchGuard:
 		return survey.Receipt{Refusal: "its script has yet to start, has ended, or has cleared its environment"}

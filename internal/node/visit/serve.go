@@ -39,6 +39,10 @@ func serve(token string, env job.Env) error {
 	case survey.Order:
 		receipt := order(r.Cause, p.Install, env)
 		send(survey.Node{Name: env.Get("SLURMD_NODENAME"), Receipt: &receipt})
+	case survey.Tasks, survey.AllTasks:
+		send(tasksHere(r.Purpose, env))
+	case survey.Vacate:
+		send(Vacate(env))
 	default:
 		send(Here(r, p.Settings, env))
 	}

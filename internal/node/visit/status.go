@@ -28,9 +28,11 @@ const (
 
 // addStatus adds all that xctl status shows. s are the settings for a job without its own.
 func addStatus(node *survey.Node, j procfs.Job, s settings.Settings, env job.Env) {
-	own, packed := jobPlan(j, env)
-	if packed != "" {
+	own, told := jobPlan(j, env)
+	if told != nil {
 		s, node.Guarded = own.Settings, own.Acts()
+		node.Attempt, _ = strconv.Atoi(told.Get(plan.AttemptVariable)) // a script may have unset it
+		node.Hides = own.Job.Hidden
 	}
 	gpus := make(chan []survey.GPU, 1)
 	go func() { gpus <- readGPUs(env) }()
@@ -40,7 +42,7 @@ func addStatus(node *survey.Node, j procfs.Job, s settings.Settings, env job.Env
 	activities := found.activities()
 	addProcesses(node, j, found.work, s)
 	node.Savers = proctree.ToCheckpoint(found.work, s).Names()
-	node.Monitors = found.monitorNames()
+	node.Monitors, node.Daemons = namesOf(found.monitors), namesOf(found.daemons)
 
 	wait := sampleTime
 	if s.Watches() {
@@ -60,20 +62,21 @@ func addStatus(node *survey.Node, j procfs.Job, s settings.Settings, env job.Env
 	}
 }
 
-// jobPlan finds the plan of a guarded job in the environment of its processes. packed is "" if there is none.
-func jobPlan(j procfs.Job, env job.Env) (p plan.Plan, packed string) {
+// jobPlan finds the plan of a guarded job in the environment of one of its processes, and returns both.
+// That is nil if there is none.
+func jobPlan(j procfs.Job, env job.Env) (plan.Plan, job.Env) {
 	tops := j.Tops()
 	if j.HasBatchGuard { // before the script, only its hooks have the plan
 		tops = append(tops, j.Script)
 	}
 	for state := range procfs.Walk(tops) {
-		packed := procfs.Environ(state.PID).Get(plan.JobVariable)
-		p, err := plan.Unpack(packed)
+		told := procfs.Environ(state.PID)
+		p, err := plan.Unpack(told.Get(plan.JobVariable))
 		if err == nil && p.Job.ID == env.Get("SLURM_JOB_ID") { // a job inherits its submitter's
-			return p, packed
+			return p, told
 		}
 	}
-	return plan.Plan{}, ""
+	return plan.Plan{}, nil
 }
 
 // stepGPUs lists the GPUs of the step that has env, by their numbers on the node.

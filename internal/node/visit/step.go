@@ -82,7 +82,7 @@ func (c component) command(nodes nodeSet, options []string, token string) (*exec
 	if c.Heterogeneous {
 		args = append(args, "--het-group="+strconv.Itoa(c.offset))
 	}
-	task := rewrite.Visitor(c.Plan, token)
+	task := rewrite.Visitor(c.Plan, rewrite.Guest, token)
 	args = slices.Concat(args, options, task.Args)
 	cmd := slurm.SideStep(srun, c.Env, c.JobID, "xbatch-visit", nodes.count, args...)
 	cmd.Env = job.Env(cmd.Env).With(task.Env...).With(request...)

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -39,6 +38,23 @@ type Visit struct {
 	NodeLists []string
 	// Running counts the sruns, which outlive their answers.
 	Running *sync.WaitGroup
+
+	skipped []string
+}
+
+// Without returns a visit that leaves those nodes out.
+func (v Visit) Without(names []string) Visit {
+	v.skipped = names
+	return v
+}
+
+func (v Visit) hosts(client slurm.Client, component int) ([]string, error) {
+	names, err := client.Hosts(v.NodeLists[component])
+	names = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(v.skipped, name) })
+	if err == nil && len(names) == 0 {
+		err = errors.New("the job has no nodes")
+	}
+	return names, err
 }
 
 // From returns the visit of the job that has env.
@@ -74,6 +90,8 @@ func commandTime(purpose survey.Purpose, s settings.Settings) time.Duration {
 		return s.HealthTimeout
 	case survey.Stacks:
 		return stacksTime
+	case survey.Vacate:
+		return killTime
 	default:
 		return 0
 	}
@@ -91,9 +109,9 @@ type component struct {
 // visit goes on requesting a step while Slurm puts it off. srun itself would wait a minute between tries.
 func (c component) visit() (survey.Survey, error) {
 	lastTry := time.Now().Add(startTime - retryPause)
-	names, err := c.client.Hosts(c.NodeLists[c.offset])
-	if err != nil || len(names) == 0 {
-		return nil, cmp.Or(err, errors.New("the job has no nodes"))
+	names, err := c.hosts(c.client, c.offset)
+	if err != nil {
+		return nil, err
 	}
 	for {
 		found, err := c.visitNodes(names)
@@ -157,8 +175,8 @@ func (c component) visitHeld(names []string, held holdings) (survey.Survey, erro
 		return nil, fmt.Errorf("the job has lost %s", survey.List(names))
 	}
 	nodes := nodeSet{list: c.NodeLists[c.offset], count: len(kept)}
-	if len(kept) < len(names) {
-		nodes.list = strings.Join(kept, ",")
+	if len(kept) < len(names) || len(c.skipped) > 0 {
+		nodes.list = c.client.List(kept)
 	}
 	version, _ := c.client.Run("scontrol", "--version") // without it, the options are those that every release knows
 	var answers map[string]answer

@@ -4,6 +4,7 @@ import (
 	"syscall"
 	"time"
 
+	"xbatch/internal/job"
 	"xbatch/internal/record"
 )
 
@@ -15,6 +16,7 @@ type Message struct {
 	Checkpoint record.Cause `json:",omitempty"`
 	Step       *Step        `json:",omitempty"`
 	Usage      *Usage       `json:",omitempty"`
+	Placement  *Placement   `json:",omitempty"`
 	// StopFile is one that a task has made, and may be killed before it can remove.
 	StopFile *record.StopFile `json:",omitempty"`
 }
@@ -22,6 +24,32 @@ type Message struct {
 // Reply says that the batch guard has acted on a Message, or else why it has not.
 type Reply struct {
 	Refusal string `json:",omitempty"`
+	// Nodes answer a Placement.
+	Nodes []string `json:",omitempty"`
+	// Silent are those of the Working nodes that the attempt is being stopped without, if there are any.
+	Working, Silent []string `json:",omitempty"`
+}
+
+// Placement is what the step of an srun wants of the nodes, in a job with spares.
+type Placement struct {
+	PID   int
+	Nodes int
+	// Relative is that of --relative, or nil.
+	Relative *int `json:",omitempty"`
+	// IsOpen means that the step has left the choice of nodes to Slurm, and does not take them all. Slurm would
+	// choose spares too or, when told to exclude those, the same node for every step.
+	IsOpen bool
+	// Overlaps means that it does not wait for other steps.
+	Overlaps bool
+}
+
+// Beat is what the batch guard sends each watcher once a second.
+type Beat struct {
+	Attempt int
+	// Dismissed are nodes whose place a spare has taken.
+	Dismissed []string `json:",omitempty"`
+	// IsLast means that the guard is leaving.
+	IsLast bool `json:",omitempty"`
 }
 
 // Step says what became of an srun.
@@ -32,6 +60,8 @@ type Step struct {
 	// Signal is that of Interrupted, if it is known. Slurm sends one too when it takes a node from the job.
 	Signal    syscall.Signal `json:",omitempty"`
 	LostNodes int            `json:",omitempty"`
+	// Status is that of Failed.
+	Status job.Status `json:",omitzero"`
 }
 
 // Outcome is what can become of an srun.
@@ -48,6 +78,8 @@ const (
 	Terminated Outcome = "terminated"
 	// Interrupted means that it has failed for a signal from outside.
 	Interrupted Outcome = "interrupted"
+	// Failed means that it has done so by itself, and that no task will report that.
+	Failed Outcome = "failed"
 )
 
 // Usage is what a task on the batch guard's node has used.

@@ -28,12 +28,13 @@ func Admit(e record.Event, others []record.Event) (record.Event, bool) {
 func admitFailure(failure record.Event, others []record.Event) (record.Event, bool) {
 	count := 0
 	for _, e := range others {
-		// A failure that ends the attempt must be found, however many have not.
-		if (e.Kind == record.TaskFailed || e.Kind == record.MoreFailed) && e.Cause == failure.Cause {
+		// A failure that ends the attempt, or one try of a step, must be found however many have not.
+		isAlike := e.Cause == failure.Cause && e.Try() == failure.Try()
+		if (e.Kind == record.TaskFailed || e.Kind == record.MoreFailed) && isAlike {
 			count++
 		}
 	}
-	if count != maxFailures {
+	if count != maxFailures || failure.Try() != "" {
 		return failure, count < maxFailures
 	}
 	more := moreFailures{failure.Cause}.Event()

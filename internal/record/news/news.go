@@ -136,11 +136,13 @@ type (
 		Sequel  Sequel
 		IsCause bool
 	}
-	// StoppedForTask is the batch guard's answer to that. Task is nil if the record does not say which.
+	// StoppedForTask is the batch guard's answer to that. Task is nil if the record does not say which, or if
+	// all that has been seen is the end of a Launcher, such as mpirun.
 	StoppedForTask struct {
-		Task   *record.Task
-		Status job.Status
-		Sequel Sequel
+		Task     *record.Task
+		Launcher string
+		Status   job.Status
+		Sequel   Sequel
 	}
 	// ScriptFailed ends an attempt on its first node.
 	ScriptFailed struct {
@@ -296,9 +298,13 @@ type (
 		Tally   Tally
 		Updates []job.Update
 		Work    *record.Work
+		Course  record.Course
 	}
 	// RequeuedItself is a job that has done so when it was asked to save.
-	RequeuedItself struct{ Tally Tally }
+	RequeuedItself struct {
+		Tally  Tally
+		Course record.Course
+	}
 	// NotExcluded are suspects that the next attempt may get again.
 	NotExcluded struct{ Obstacle NodesNeeded }
 	// ExclusionRefused comes to the same.
@@ -312,6 +318,8 @@ type (
 	GaveUp struct {
 		Cause    record.Cause
 		Obstacle Obstacle
+		// InPlace means that it was a restart that was wanted.
+		InPlace bool
 	}
 	// Stays leaves a preempted job to Slurm.
 	Stays struct{ Obstacle Obstacle }
@@ -339,6 +347,8 @@ type (
 		Bound record.Bound
 		Count int
 	}
+	// OftenBrief is the bound on restarts that follow each other at once.
+	OftenBrief struct{ Count int }
 	// OftenUnhealthy is the bound on requeues for health-command.
 	OftenUnhealthy struct{ Count int }
 	// NoProgress is shown by unchanged Files, by NoResume, or else by the same output.
@@ -381,6 +391,9 @@ const (
 	SignalSteps Chore = iota
 	ReachSteps
 	KeepListener
+	KeepPulse
+	CheckNodes
+	RestoreLimit
 	ForbidRequeue
 	CancelRequeue
 	SetComment
@@ -394,6 +407,8 @@ type (
 		Chore Chore
 		Err   error
 	}
+	// NotNotified is a notify-command that has failed.
+	NotNotified struct{ Err error }
 	// GuardFailed is a panic.
 	GuardFailed struct{ Fault string }
 	// PreludeFailed has exited with Code, or else has Err.

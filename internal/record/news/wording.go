@@ -215,10 +215,13 @@ func Sentence(e record.Event) string {
 func (n StoppedForTask) Event() record.Event {
 	e := line(record.Failed, "", "a task has failed, and could not record how")
 	e.Status, e.Signal = n.Status.Number(), int(n.Status.Signal)
-	if n.Task != nil {
+	switch {
+	case n.Task != nil:
 		failure := TaskFailed{Status: n.Status, Node: n.Task.Node}.Event()
 		failure.Task = n.Task
-		e.Text, e.Suspects = Sentence(failure), []string{n.Task.Node}
+		e.Text = Sentence(failure)
+	case n.Launcher != "":
+		e.Text, e.Command = n.Launcher+" has ended with "+n.Status.String(), n.Launcher
 	}
 	return n.Sequel.follow(e, record.Failure)
 }
@@ -230,7 +233,7 @@ func (n moreFailures) Event() record.Event {
 
 func (n ScriptFailed) Event() record.Event {
 	e := line(record.Failed, record.Failure, "the script has ended with "+n.Status.String()+on(n.Node))
-	e.Status, e.Signal, e.Suspects = n.Status.Number(), int(n.Status.Signal), []string{n.Node}
+	e.Status, e.Signal = n.Status.Number(), int(n.Status.Signal)
 	return e
 }
 
@@ -457,13 +460,15 @@ func (n Requeuing) Event() record.Event {
 	for _, update := range n.Updates {
 		e.Text += ", with " + update.Option
 	}
-	e.Work = n.Work
+	e.Work, e.Course = n.Work, n.Course
 	return e
 }
 
 func (n RequeuedItself) Event() record.Event {
 	text := "the job has been requeued after it was asked to save " + n.Tally.words()
-	return line(record.Requeued, record.Timeout, text)
+	e := line(record.Requeued, record.Timeout, text)
+	e.Course = n.Course
+	return e
 }
 
 func (n NotExcluded) Event() record.Event {
@@ -482,6 +487,9 @@ const notRequeued = "the job is not requeued: "
 
 func (n GaveUp) Event() record.Event {
 	e := line(record.GaveUp, n.Cause, notRequeued+n.Obstacle.words())
+	if n.InPlace {
+		e.Text = "the job is not restarted: " + n.Obstacle.words()
+	}
 	switch o := n.Obstacle.(type) {
 	case Reached:
 		e.Bound = o.Bound
@@ -542,6 +550,10 @@ func (CheckMissing) words() string { return "no node can run health-command, so 
 
 func (o CheckFailed) words() string { return "health-command could not be run: " + o.Err.Error() }
 
+func (o OftenBrief) words() string {
+	return fmt.Sprintf("%d attempts in a row have each ended within a minute", o.Count)
+}
+
 func (o OftenUnhealthy) words() string {
 	return fmt.Sprintf("health-command has already had it requeued %d times", o.Count)
 }
@@ -595,6 +607,9 @@ var chores = map[Chore]string{
 	SignalSteps:   "signal the job's steps",
 	ReachSteps:    "reach the job's steps",
 	KeepListener:  "keep a step that listens for preemption, so only the job's own steps hear it",
+	KeepPulse:     "keep the step that watches the job's nodes, so nobody would requeue the job if this one died",
+	CheckNodes:    "check that the last attempt has left nothing on the job's nodes",
+	RestoreLimit:  "undo what --time-min has taken from the time limit, so later attempts keep the shorter one",
 	ForbidRequeue: "forbid another run",
 	CancelRequeue: "cancel the job",
 	SetComment:    "set the job's Comment",
@@ -604,6 +619,8 @@ var chores = map[Chore]string{
 func (n Cannot) Event() record.Event {
 	return note("cannot " + chores[n.Chore] + ": " + strings.TrimSpace(n.Err.Error()))
 }
+
+func (n NotNotified) Event() record.Event { return note("notify-command " + n.Err.Error()) }
 
 func (n GuardFailed) Event() record.Event {
 	return note("the guard has failed, and the job goes on without it: " + n.Fault)
@@ -675,6 +692,9 @@ func Describe(e record.Event) string {
 		record.Unsaved:      "no program could be asked to save",
 		record.LaunchFailed: "a step could not be launched",
 		record.Requeued:     "requeued because " + e.Cause.Phrase(),
+		record.Restarted:    "restarted in place because " + e.Cause.Phrase(),
+		record.StepRepeated: "a step was run again",
+		record.Blamed:       "a node was suspect",
 		record.Yielded:      "the nodes went back early",
 		record.GaveUp:       strings.TrimSuffix("the job was not requeued: "+string(e.Bound), ": "),
 		record.Stopped:      "ending because " + e.Cause.Phrase(),

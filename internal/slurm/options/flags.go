@@ -46,6 +46,11 @@ func (fs Flags) Beneath(given Flags) Flags {
 	return slices.DeleteFunc(slices.Clone(fs), func(f Flag) bool { return given.Covers(f.Name) })
 }
 
+// Winners returns the flags that must come after the user's.
+func (fs Flags) Winners() Flags {
+	return slices.DeleteFunc(slices.Clone(fs), func(f Flag) bool { return !f.Wins })
+}
+
 // Words spells each flag as one argument.
 func (fs Flags) Words() []string {
 	words := make([]string, len(fs))

@@ -14,6 +14,8 @@ type Flag struct {
 	From, To int
 	// Origin is where a policy file gives it, if one does.
 	Origin string
+	// Wins means that we add it to take the place of the user's own.
+	Wins bool
 }
 
 // Word spells the flag as a single argument.

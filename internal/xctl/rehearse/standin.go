@@ -71,7 +71,7 @@ func runTask(args []string) (job.Status, error) {
 	if err != nil {
 		return job.Status{}, fmt.Errorf("cannot run %s: %w", argv[0], err)
 	}
-	defer linux.Relay(pid, signals)()
+	defer linux.Relay(pid, signals, 0)()
 	_, err = callController("srun", strconv.Itoa(pid))
 	return job.Status{Code: linux.Wait(pid).Number()}, err
 }

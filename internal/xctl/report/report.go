@@ -30,6 +30,8 @@ type Report struct {
 	Rows  []Row     `json:"rows"`
 	// Finished are the jobs that would have been stopped and ended with 0, the latest first.
 	Finished []Job `json:"finished_anyway"`
+	// Restarts are the attempts that the next has followed in the same allocation, the latest first.
+	Restarts []Restart `json:"restarts"`
 	// Nodes are those on which more than one job has stalled or failed.
 	Nodes   []Node `json:"failing_nodes"`
 	Files   int    `json:"files"`
@@ -65,6 +67,13 @@ type Job struct {
 	Time  time.Time    `json:"time"`
 }
 
+// Restart is one such attempt.
+type Restart struct {
+	Job
+	Attempt int    `json:"attempt"`
+	Suspect string `json:"suspect,omitempty"`
+}
+
 // Node is one that keeps failing jobs. If those are one user's, the fault may be theirs.
 type Node struct {
 	Name  string `json:"node"`
@@ -80,6 +89,7 @@ func (t *Tally) Report(since time.Time, by By) Report {
 		Total:    Row{Name: "all"},
 		Rows:     []Row{},
 		Finished: []Job{},
+		Restarts: []Restart{},
 		Files:    t.files,
 		Skipped:  t.skippedFiles,
 	}
@@ -95,7 +105,11 @@ func (t *Tally) Report(since time.Time, by By) Report {
 	rows, last := map[string]*Row{}, map[*Row]jobKey{}
 	for _, key := range keys {
 		a := t.attempts[key]
-		if a.cause == "" {
+		stop := Job{key.job, key.user, a.cause, time.Unix(a.stopped, 0)}
+		if a.restarted {
+			r.Restarts = append(r.Restarts, Restart{stop, key.number, a.suspect})
+		}
+		if a.cause == "" || a.restarted {
 			continue
 		}
 		name := a.name(key, by)
@@ -107,7 +121,7 @@ func (t *Tally) Report(since time.Time, by By) Report {
 			last[row] = key.jobKey
 		}
 		if a.observed && a.finished {
-			r.Finished = append(r.Finished, Job{key.job, key.user, a.cause, time.Unix(a.stopped, 0)})
+			r.Finished = append(r.Finished, stop)
 		}
 	}
 	for _, row := range rows {
@@ -118,6 +132,8 @@ func (t *Tally) Report(since time.Time, by By) Report {
 		return cmp.Or(byHours, strings.Compare(a.Name, b.Name))
 	})
 	slices.SortStableFunc(r.Finished, func(a, b Job) int { return b.Time.Compare(a.Time) })
+	slices.Reverse(r.Restarts)
+	slices.SortStableFunc(r.Restarts, func(a, b Restart) int { return b.Time.Compare(a.Time) })
 	r.Nodes = t.failingNodes(keys)
 	return r
 }

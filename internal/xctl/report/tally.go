@@ -31,8 +31,12 @@ type attempt struct {
 	stopped, ended, deadline int64
 	// finished means that the script ended by itself, with 0.
 	finished bool
+	// restarted means that the next attempt has followed in place, so that this one's stop has spared nothing.
+	restarted bool
 	// blamed are the nodes on which it has stalled or failed.
 	blamed []string
+	// suspect is the first against which the guard has found evidence.
+	suspect string
 }
 
 // maxNamed is how many skipped files and lines are named. Any user can fill a drop box with them.
@@ -127,6 +131,9 @@ func (t *Tally) add(e record.Event) {
 		a.account, a.partition, a.node = short(e.Account), short(e.Partition), short(e.Node)
 		a.nodes, a.cpus, a.gpus = e.Nodes, e.CPUs, e.GPUs
 	}
+	if e.Kind == record.Blamed && len(e.Suspects) > 0 {
+		a.suspect = short(e.Suspects[0])
+	}
 	for _, node := range suspects[:min(len(suspects), 16)] {
 		node = short(node)
 		if !slices.Contains(a.blamed, node) && len(a.blamed) < 16 {
@@ -135,6 +142,9 @@ func (t *Tally) add(e record.Event) {
 	}
 	at := e.Time.Unix()
 	switch {
+	case e.Kind == record.Restarted:
+		a.restarted, a.cause = true, record.Cause(short(string(e.Cause)))
+		a.stopped = cmp.Or(a.stopped, at)
 	case e.Kind == record.Ended:
 		a.ended = at
 		a.finished = e.Cause == "" && e.Status == 0

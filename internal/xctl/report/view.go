@@ -31,8 +31,10 @@ const maxShown = 20
 type view struct {
 	Report
 	Observed, Stopped table
-	// MoreFinished and MoreNodes count the rows that are left out.
-	MoreFinished, MoreNodes int
+	// MoreFinished, MoreRestarts and MoreNodes count the rows that are left out.
+	MoreFinished, MoreRestarts, MoreNodes int
+	// RestartedJobs and AllRestarts count those too.
+	RestartedJobs, AllRestarts int
 	// MostJobs is the length of a whole bar for Nodes.
 	MostJobs int
 }
@@ -54,6 +56,12 @@ type bar struct {
 func (r Report) view() view {
 	v := view{Report: r, MoreFinished: max(len(r.Finished)-maxShown, 0), MoreNodes: max(len(r.Nodes)-maxShown, 0)}
 	v.Finished, v.Nodes = r.Finished[:len(r.Finished)-v.MoreFinished], r.Nodes[:len(r.Nodes)-v.MoreNodes]
+	jobs := map[[2]string]bool{}
+	for _, restart := range r.Restarts {
+		jobs[[2]string{restart.User, restart.Job.Job}] = true
+	}
+	v.RestartedJobs, v.AllRestarts, v.MoreRestarts = len(jobs), len(r.Restarts), max(len(r.Restarts)-maxShown, 0)
+	v.Restarts = r.Restarts[:v.AllRestarts-v.MoreRestarts]
 	v.Observed = r.table(func(row Row) bar { return bar{Name: row.Name, Jobs: row.WouldStop, Hours: row.WentOn} })
 	v.Stopped = r.table(func(row Row) bar { return bar{Name: row.Name, Jobs: row.Stopped, Hours: row.Spared} })
 	for _, node := range v.Nodes {

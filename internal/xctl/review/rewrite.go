@@ -71,7 +71,7 @@ func (s Submitter) Rewrite(name string, script []byte, arguments ...string) (Rew
 	}
 	added, p := d.Plan(request, Install, job.Site{})
 	usual := plan.BuiltIn()
-	command := "$ sbatch " + shell.Join(rewrite.Args(line.Slurm, "STAGE/"+name)) + "\n"
+	command := "$ sbatch " + shell.Join(rewrite.Args(line.Slurm, added, "STAGE/"+name)) + "\n"
 	text := command + string(rewrite.Script(request, p, added))
 	return Rewrite{text + builtInTitle + strings.Join(usual.Lines(), "\n") + "\n", summarise(p, usual, added)}, nil
 }

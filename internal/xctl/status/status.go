@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"xbatch/internal/job"
+	"xbatch/internal/record"
 	"xbatch/internal/settings"
 	"xbatch/internal/survey"
 	"xbatch/internal/ui"
@@ -26,10 +27,13 @@ type Status struct {
 	Ends  time.Time     `json:"ends,omitzero"`
 	CPUs  int           `json:"cpus"`
 	Nodes survey.Survey `json:"nodes"`
+	// Attempt is 0 in the first, and in a job without the guard.
+	Attempt int       `json:"attempt,omitempty"`
+	Earlier []Attempt `json:"earlier,omitempty"`
 }
 
-// Of visits a job.
-func Of(j running.Job) (Status, error) {
+// Of visits a job, which has those events in its record.
+func Of(j running.Job, events []record.Event) (Status, error) {
 	nodes, err := j.Visit.Run(survey.Request{Purpose: survey.Status})
 	if err != nil {
 		return Status{}, fmt.Errorf("cannot start a step in job %s: %w", j.Address, err)
@@ -45,6 +49,12 @@ func Of(j running.Job) (Status, error) {
 	if j.Time("EndTime").Sub(s.Started) < job.NoLimit {
 		s.Ends = j.Time("EndTime")
 	}
+	for _, node := range nodes {
+		if node.Attempt > max(s.Attempt, 1) {
+			s.Attempt = node.Attempt
+		}
+	}
+	s.Earlier = attemptsBefore(s.Attempt, events)
 	return s, nil
 }
 
@@ -56,6 +66,10 @@ func (s Status) Print(out io.Writer) error {
 	}
 	fmt.Fprintf(out, "Job %s (%s) has run for %s on %s, and has %s.\n",
 		s.Job, ui.OneLine(s.Name), span(s.Started, s.Time), ui.Count(s.CPUs, "CPU"), left)
+	s.printAttempts(out)
+	if len(s.Nodes) > 0 && s.Nodes[0].Hides != "" {
+		fmt.Fprintf(out, "spare-nodes keeps %s from the script.\n", s.Nodes[0].Hides)
+	}
 	for _, node := range s.Nodes {
 		if node.Log != nil {
 			fmt.Fprintln(out, describeLog(*node.Log, s.Time))
@@ -89,6 +103,10 @@ func (s Status) printLife(out io.Writer) {
 	monitors := s.list(func(n survey.Node) []string { return n.Monitors })
 	if monitors != "" {
 		fmt.Fprintf(out, "Monitors, which are no sign of life: %s.\n", monitors)
+	}
+	daemons := s.list(func(n survey.Node) []string { return n.Daemons })
+	if daemons != "" {
+		fmt.Fprintf(out, "Daemons, which are a sign of life only while they are busy: %s.\n", daemons)
 	}
 }
 

@@ -69,6 +69,9 @@ func (a attempt) failedTask() string {
 
 // suspect names the one node on which the attempt has gone wrong, or is "".
 func (a attempt) suspect() string {
+	if blamed, _ := a.last(record.Blamed); len(blamed.Suspects) == 1 {
+		return blamed.Suspects[0]
+	}
 	for _, e := range a.events {
 		if e.Cause != "" && len(e.Suspects) == 1 {
 			return e.Suspects[0]

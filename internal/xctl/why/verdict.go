@@ -37,6 +37,7 @@ func (a attempt) verdict() Verdict {
 		a.notEnded,
 		a.outOfMemory,
 		a.finished,
+		a.lostNode,
 		a.cancelled,
 		a.stopped,
 		a.notRequeued,

@@ -39,6 +39,14 @@ func (a attempt) outOfMemory() Verdict {
 	return v
 }
 
+// lostNode explains a job that could not go on without a node. A watcher cancels one that it may not requeue.
+func (a attempt) lostNode() Verdict {
+	if gaveUp, _ := a.last(record.GaveUp); gaveUp.Cause != record.DeadNode {
+		return Verdict{}
+	}
+	return Verdict{Cause: "node-failure", Summary: "one of its nodes stopped answering", Advice: resume}
+}
+
 // stopped explains a stall or a failure that the guard has acted on.
 func (a attempt) stopped() Verdict {
 	if a.State == "" && a.has(record.Requeued) {
@@ -52,6 +60,9 @@ func (a attempt) stopped() Verdict {
 		return Verdict{Cause: "stall", Summary: "it showed no sign of life", Advice: cmp.Or(stall.Advice, advice)}
 	case failed && a.failedTask() != "":
 		return Verdict{Cause: "failure", Summary: a.failedTask(), Advice: readLog}
+	case failed && failure.Command != "":
+		summary := failure.Command + " ended with " + failure.Failure().String()
+		return Verdict{Cause: "failure", Summary: summary, Advice: readLog}
 	case failed:
 		a.State, a.Status, a.Signal = "FAILED", failure.Status, failure.Signal
 		return a.failed()

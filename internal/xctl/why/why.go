@@ -58,14 +58,23 @@ func Explain(id string, facts Facts, events []record.Event) Report {
 		events = nil
 	}
 	last := facts.Restarts + 1
+	for _, e := range events {
+		if e.Kind == record.Restarted { // Slurm knows nothing of those
+			last++
+		}
+	}
+	r := Report{Job: id, Name: facts.Name, State: facts.State, Log: facts.Log}
+	if facts.State == "COMPLETING" && awaitsAttempt(events, last) { // as it does until a dead node is set down
+		facts.State = "PENDING"
+	}
 	// A job that was cancelled in the queue has not had the attempt that Slurm counts.
 	isUncounted := facts.State == "PENDING" || facts.State == "CANCELLED" && slices.ContainsFunc(events, cancelsRequeue)
 	if len(events) > 0 && (events[len(events)-1].Attempt > last || isUncounted) {
 		last = events[len(events)-1].Attempt
 	}
-	r := Report{Job: id, Name: facts.Name, State: facts.State, Log: facts.Log, Attempts: timeline(facts, events, last)}
+	r.Attempts = timeline(facts, events, last)
 	latest := slices.DeleteFunc(slices.Clone(events), func(e record.Event) bool { return e.Attempt != last })
-	a := attempt{facts, latest}
+	a := attempt{facts, withoutRepeatedSteps(latest)}
 	r.Verdict, r.Node = a.verdict(), cmp.Or(a.suspect(), facts.Nodes)
 	// A job that was restarted has done only a part of its work in its last attempt.
 	r.Usage = a.usage()
@@ -73,6 +82,23 @@ func Explain(id string, facts Facts, events []record.Event) Report {
 		r.Request = r.Usage.Request()
 	}
 	return r
+}
+
+// withoutRepeatedSteps leaves out the failures of steps that were run again.
+func withoutRepeatedSteps(events []record.Event) []record.Event {
+	repeated := map[string]bool{}
+	for _, e := range events {
+		if e.Kind == record.StepRepeated && e.Command != "" {
+			repeated[e.Command] = true
+		}
+	}
+	return slices.DeleteFunc(events, func(e record.Event) bool { return e.Task != nil && repeated[e.Task.Try] })
+}
+
+// awaitsAttempt reports whether the guard has requeued the job for that one, which has yet to begin.
+func awaitsAttempt(events []record.Event, number int) bool {
+	isRequeue := func(e record.Event) bool { return e.Kind == record.Requeued && e.Attempt == number-1 }
+	return slices.ContainsFunc(events, isRequeue) && events[len(events)-1].Attempt < number
 }
 
 func cancelsRequeue(e record.Event) bool {
@@ -89,12 +115,13 @@ func timeline(facts Facts, events []record.Event, last int) []Attempt {
 		a.Events = append(a.Events, entry)
 	}
 	ran := !facts.Start.IsZero() && facts.State != "PENDING" && facts.Nodes != ""
-	isStart := func(e record.Event) bool { return e.Attempt == last && e.Kind == record.Started }
+	first := firstInAllocation(events, last)
+	isStart := func(e record.Event) bool { return e.Attempt == first && e.Kind == record.Started }
 	opened, quoted := slices.ContainsFunc(events, isStart), quotedFailures(events)
 	for i := 0; i <= len(events); i++ {
-		if ran && !opened && (i == len(events) || events[i].Attempt == last) {
+		if ran && !opened && (i == len(events) || events[i].Attempt == first) {
 			opened = true
-			add(last, entryOf(record.Event{Time: facts.Start, Kind: record.Started, Text: "started"}))
+			add(first, entryOf(record.Event{Time: facts.Start, Kind: record.Started, Text: "started"}))
 		}
 		if i < len(events) && events[i].Text != "" && events[i].Kind != record.Ended {
 			entry := entryOf(events[i])
@@ -106,6 +133,16 @@ func timeline(facts Facts, events []record.Event, last int) []Attempt {
 		add(last, entryOf(record.Event{Time: facts.End, Kind: record.Ended, Text: "ended " + facts.State}))
 	}
 	return attempts
+}
+
+// firstInAllocation finds the attempt that Slurm has started, and that others up to last have followed in place.
+func firstInAllocation(events []record.Event, last int) int {
+	for _, e := range slices.Backward(events) {
+		if e.Kind == record.Restarted && e.Attempt == last-1 {
+			last--
+		}
+	}
+	return last
 }
 
 func entryOf(e record.Event) Entry {

@@ -378,7 +378,7 @@ static int ask_to_start(char *const argv[])
 {
 	struct question question = {.occasion = STARTS_PROGRAM};
 	size_t used = 0;
-	for (size_t i = 1; argv && argv[0] && argv[i]; i++) {
+	for (size_t i = 0; argv && argv[i]; i++) {
 		size_t size = strlen(argv[i]) + 1;
 		if (used + size > sizeof question.arguments)
 			continue;

@@ -7,6 +7,7 @@ import (
 
 	"xbatch/internal/job"
 	"xbatch/internal/node/proctree"
+	"xbatch/internal/record"
 	"xbatch/internal/record/news"
 	"xbatch/internal/survey"
 )
@@ -44,6 +45,8 @@ const (
 	Order   Timer = "order"   // the batch guard has had time to ask for a checkpoint
 	Watch   Timer = "watch"   // time to seek a sign of life
 	Command Timer = "command" // checkpoint-command has had time to fail
+	Glance  Timer = "glance"  // the nodes have had time to be seen as they were at a failure
+	Recheck Timer = "recheck" // time to look again at nodes that have no pulse
 	Expiry  Timer = "expiry"  // a request to save has passed without consequence
 )
 
@@ -66,6 +69,7 @@ const (
 	AboutMemory
 	AboutNodes
 	AboutTime
+	AboutHealth
 )
 
 // What every guard does.
@@ -127,7 +131,28 @@ type (
 // What the batch guard does.
 type (
 	// Prepare runs the hooks that come before the script, or with OnlyChecks those that change nothing.
-	Prepare struct{ OnlyChecks bool }
+	// With Clears, what an earlier attempt in this allocation has left is seen to first.
+	Prepare struct{ OnlyChecks, Clears bool }
+	// Renew forgets the last attempt, with its timers and all that it still awaits, and names the next.
+	Renew struct {
+		Past record.Past
+		// Working are the nodes that the script gets, in a job with spares. Dismissed are those that it has had.
+		Working, Dismissed []string
+		// IsCrowded makes its steps overlap those that a dead node keeps from ending.
+		IsCrowded bool
+	}
+	// Look finds out how the script's nodes are, once After has passed. With TrustsPulse, a node whose pulse
+	// has just stopped counts as silent, without the seconds that Slurm takes to give up on it.
+	Look struct {
+		After       time.Duration
+		TrustsPulse bool
+	}
+	// Abandon ends the sruns that wait for Silent nodes, once their tasks have ended on all others. Those of
+	// daemon steps are left unless Daemons is set.
+	Abandon struct {
+		Silent  []string
+		Daemons bool
+	}
 	// Review runs the hooks that follow a script which has exited 0.
 	Review struct{}
 	// Refuse answers xctl checkpoint.
@@ -195,6 +220,9 @@ func (Thaw) action()         {}
 func (Teardown) action()     {}
 func (Exit) action()         {}
 func (Prepare) action()      {}
+func (Renew) action()        {}
+func (Look) action()         {}
+func (Abandon) action()      {}
 func (Review) action()       {}
 func (Refuse) action()       {}
 func (Visit) action()        {}

@@ -7,6 +7,7 @@ import (
 
 	"xbatch/internal/job"
 	"xbatch/internal/node/lifecycle/action"
+	"xbatch/internal/node/lifecycle/blame"
 	"xbatch/internal/node/oom"
 	"xbatch/internal/node/proctree"
 	"xbatch/internal/record"
@@ -100,12 +101,14 @@ type Headway struct {
 	Work record.Work
 	// Stuck is set if neither this attempt nor the last has got anywhere.
 	Stuck *news.NoProgress
+	// FilesChanged means that this attempt has changed progress-files.
+	FilesChanged bool
 }
 
 // Objection is a hook's reason not to run the script on these nodes.
 type Objection struct {
-	Cause    record.Cause
-	Suspects []string
+	Cause record.Cause
+	Blame news.Blame
 }
 
 // What the batch guard sees.
@@ -132,8 +135,24 @@ type (
 		Task   *record.Task
 		Status job.Status
 	}
-	// Relayed follows SignalSteps, once the controller has taken the signal or been given up on.
-	Relayed struct{ Signal syscall.Signal }
+	// StepFailed is a failure of which no task's guard tells: that of a Launcher, or of a step that has used
+	// up its own restarts.
+	StepFailed struct {
+		Launcher string
+		Status   job.Status
+	}
+	// Looked follows Look.
+	Looked struct{ Sight blame.Sight }
+	// PulseChanged names the nodes of a job with spares that have had no pulse for some seconds.
+	PulseChanged struct{ Silent []string }
+	// StepsShare means that the script has more steps under way than its nodes run side by side.
+	StepsShare struct{}
+	// Relayed follows SignalSteps, once the controller has taken the signal or been given up on. IsAstray means
+	// that a request has got no reply, and may yet be carried out.
+	Relayed struct {
+		Signal   syscall.Signal
+		IsAstray bool
+	}
 	// CommandEnded follows RunCommand.
 	CommandEnded struct{ Err error }
 	// BareKilled counts the kills in steps without a guard.
@@ -168,6 +187,7 @@ type (
 		Preemption *job.Preemption
 		Memory     *job.Memory
 		Exclusion  *job.Exclusion
+		Unhealthy  *[]string
 		Err        error
 	}
 	// Requeued follows Requeue.
@@ -213,6 +233,10 @@ func (Ordered) event()         {}
 func (Heard) event()           {}
 func (Visited) event()         {}
 func (FailureFound) event()    {}
+func (StepFailed) event()      {}
+func (Looked) event()          {}
+func (PulseChanged) event()    {}
+func (StepsShare) event()      {}
 func (Relayed) event()         {}
 func (CommandEnded) event()    {}
 func (BareKilled) event()      {}

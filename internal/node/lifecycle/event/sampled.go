@@ -1,6 +1,9 @@
 package event
 
-import "xbatch/internal/node/lifecycle/action"
+import (
+	"xbatch/internal/node/lifecycle/action"
+	"xbatch/internal/survey"
+)
 
 // Sampled follows Sample. Each number differs from the last if there has been a sign of life.
 type Sampled struct {
@@ -12,11 +15,12 @@ type Sampled struct {
 	NoFiles bool
 	// Lines is set if there is a progress-pattern.
 	Lines Lines
-	// SharesLog means that a monitor can write to the log. Printed stands for what all others have.
+	// SharesLog means that a monitor or a daemon can write to the log. Printed stands for what all others have.
 	SharesLog bool
 	Printed   uint64
-	// Activity, HasWritten and Supervisor are those of this node, if its processes have mattered.
+	// Activity, Toil, HasWritten and Supervisor are those of this node, if its processes have mattered.
 	Activity   uint64
+	Toil       survey.Toil
 	HasWritten bool
 	Supervisor string
 	// AfterKill means that something may be waiting for the victim of a kill.

@@ -2,6 +2,7 @@ package restart
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -20,10 +21,34 @@ func (f Facts) requeue() Decision {
 		return f.withMoreMemory()
 	case change == MoreTime && f.Plan.OnTimeout == settings.Retry:
 		return f.withMoreTime()
-	case change == OtherNodes && len(f.Suspects) > 0:
+	case change == OtherNodes && f.awaitsHealthCheck():
+		return Inspect{About: action.AboutHealth}
+	case change == OtherNodes && len(f.Blame.Nodes) > 0:
 		return f.onOtherNodes()
 	}
 	return Requeue{}
+}
+
+// awaitsHealthCheck is true of a fault that nothing explains yet. The check could not run beside the job's work.
+func (f Facts) awaitsHealthCheck() bool {
+	return f.Plan.HealthCommand != "" && !f.Unstarted && !f.Blame.Ground.RulesOut() && f.Slurm.Unhealthy == nil
+}
+
+// withWholeLimit gives a requeued job back the time that --time-min has let Slurm take. Slurm shortens
+// it anew if it must.
+func (f Facts) withWholeLimit(d Decision) Decision {
+	requeue, isRequeue := d.(Requeue)
+	setsLimit := slices.ContainsFunc(requeue.Updates, func(u job.Update) bool { return u.Field == job.TimeLimit })
+	if !isRequeue || setsLimit || f.Limit == 0 || f.Limit >= f.Plan.Job.WholeLimit {
+		return d
+	}
+	requeue.Restores = new(limitOf(f.Plan.Job.WholeLimit))
+	return requeue
+}
+
+func limitOf(limit time.Duration) job.Update {
+	minutes := strconv.Itoa(int(limit / time.Minute))
+	return job.Update{Field: job.TimeLimit, Value: minutes, Option: "--time=" + minutes}
 }
 
 func (f Facts) withMoreMemory() Decision {
@@ -56,20 +81,19 @@ func (f Facts) withMoreTime() Decision {
 	if limit <= t.Limit {
 		return f.doWithout(news.NoMoreTime{Has: t.Limit, Bound: bound, Limiter: t.Limiter})
 	}
-	minutes := strconv.Itoa(int(limit / time.Minute))
-	return Requeue{Updates: []job.Update{{Field: job.TimeLimit, Value: minutes, Option: "--time=" + minutes}}}
+	return Requeue{Updates: []job.Update{limitOf(limit)}}
 }
 
 func (f Facts) onOtherNodes() Decision {
 	e := f.Slurm.Exclusion
 	if e == nil {
-		return Inspect{About: action.AboutNodes, Suspects: f.Suspects}
+		return Inspect{About: action.AboutNodes, Suspects: f.Blame.Nodes}
 	}
-	needed := news.NodesNeeded{Nodes: f.Suspects, Reason: e.Obstacle}
+	needed := news.NodesNeeded{Nodes: f.Blame.Nodes, Reason: e.Obstacle}
 	switch {
 	case e.List != "":
 		return Requeue{Updates: []job.Update{{Field: job.ExcludedNodes, Value: e.List, Option: "--exclude=" + e.List}}}
-	case f.Unstarted: // the same nodes would bring the same objection
+	case f.Cause == record.Health: // the same nodes would bring the same objection
 		return f.doWithout(needed)
 	}
 	return Requeue{Kept: &needed}

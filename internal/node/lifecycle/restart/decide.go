@@ -2,6 +2,8 @@
 package restart
 
 import (
+	"time"
+
 	"xbatch/internal/job"
 	"xbatch/internal/node/lifecycle/action"
 	"xbatch/internal/plan"
@@ -24,11 +26,15 @@ type Facts struct {
 	// MayOweUpdates means that a TERM in doubt has followed a requeue of ours, which got no reply and has updates.
 	MayOweUpdates bool
 	InGrace       bool
-	Suspects      []string
+	Blame         news.Blame
+	Course        record.Course
 	Stuck         *news.NoProgress
 	// MemoryOption is how the job has asked for its memory, such as --mem-per-cpu.
 	MemoryOption string
-	Slurm        Answers
+	// Limit is the time limit that this allocation has, or 0 if that is not known.
+	Limit time.Duration
+	Place Place
+	Slurm Answers
 }
 
 // Answers are what Slurm has said since the attempt ended. What has not been asked for is nil.
@@ -39,6 +45,8 @@ type Answers struct {
 	Memory     *job.Memory
 	Time       *job.Time
 	Exclusion  *job.Exclusion
+	// Unhealthy are the nodes on which health-command fails now.
+	Unhealthy *[]string
 	// Failure is set once Slurm has refused, or has stayed away for too long.
 	Failure news.Obstacle
 }
@@ -51,15 +59,25 @@ type (
 	Leave struct{ Manner Manner }
 	// RunAgain starts a fresh attempt in this allocation, since Obstacle stands in the way of a better one.
 	RunAgain struct{ Obstacle news.Obstacle }
-	// Requeue has the job come back. Kept is set if that may be on the suspects.
+	// Restart starts a fresh attempt in this allocation, on the working nodes of Roster.
+	Restart struct {
+		Roster Roster
+		Swap   news.Swap
+	}
+	// Requeue has the job come back. Kept is set if that may be on the suspects, and Hindrance if a restart
+	// was wanted.
 	Requeue struct {
 		Updates []job.Update
-		Kept    *news.NodesNeeded
+		// Restores is one more, which the next attempt can do without.
+		Restores  *job.Update
+		Kept      *news.NodesNeeded
+		Hindrance news.Hindrance
 	}
 	// GiveUp forgoes a requeue that was wanted.
 	GiveUp struct {
-		Obstacle news.Obstacle
-		Manner   Manner
+		Obstacle  news.Obstacle
+		Manner    Manner
+		Hindrance news.Hindrance
 	}
 	// Query is no decision yet, since the job may have been cancelled, preempted or requeued in the meantime.
 	Query struct{}
@@ -69,6 +87,7 @@ type (
 
 func (Leave) decision()    {}
 func (RunAgain) decision() {}
+func (Restart) decision()  {}
 func (Requeue) decision()  {}
 func (GiveUp) decision()   {}
 func (Query) decision()    {}
@@ -92,7 +111,6 @@ const (
 // Decide says what follows from the facts. The first case that applies wins.
 func Decide(f Facts) Decision {
 	wanted := IsWanted(f.Cause, f.Plan.Settings)
-	obstacle := f.Obstacle()
 	switch {
 	case !f.Slurm.Runs && f.Slurm.Failure == nil && f.DependsOnSlurm():
 		return Query{}
@@ -102,10 +120,17 @@ func Decide(f Facts) Decision {
 		return f.leave()
 	case f.Cause == record.Preemption:
 		return f.yield()
-	case obstacle != nil:
+	case IsInPlace(f.Cause, f.Plan.Settings):
+		return f.again()
+	}
+	return f.throughQueue()
+}
+
+func (f Facts) throughQueue() Decision {
+	if obstacle := f.Obstacle(); obstacle != nil {
 		return f.doWithout(obstacle)
 	}
-	return f.requeue()
+	return f.withWholeLimit(f.requeue())
 }
 
 // DependsOnSlurm reports whether a result could be lost unless Slurm answers, which is then worth waiting for.
@@ -149,7 +174,7 @@ func (f Facts) yield() Decision {
 	p := f.Slurm.Preemption
 	switch {
 	case f.Slurm.Failure != nil:
-		return GiveUp{f.Slurm.Failure, AtGraceEnd}
+		return GiveUp{Obstacle: f.Slurm.Failure, Manner: AtGraceEnd}
 	case p == nil:
 		return Inspect{About: action.AboutPreemption}
 	case !p.Requeues || f.Plan.Job.NoRequeue:
@@ -157,18 +182,18 @@ func (f Facts) yield() Decision {
 	case p.Release >= job.RemembersGrace: // a requeue of ours would be followed by one of Slurm's
 		return Leave{ToSlurmsRequeue}
 	case f.Obstacle() != nil:
-		return GiveUp{f.Obstacle(), AtGraceEnd}
+		return GiveUp{Obstacle: f.Obstacle(), Manner: AtGraceEnd}
 	}
-	return Requeue{}
+	return f.withWholeLimit(Requeue{})
 }
 
 // doWithout follows an obstacle to the requeue.
 func (f Facts) doWithout(obstacle news.Obstacle) Decision {
 	switch {
-	case f.Unstarted && !f.Interrupted: // a check that is itself broken must not cost a site its jobs
+	case f.Cause == record.Health && !f.Interrupted: // a check that is itself broken must not cost a site its jobs
 		return RunAgain{obstacle}
 	case f.mayRerun():
-		return GiveUp{obstacle, ForGood}
+		return GiveUp{Obstacle: obstacle, Manner: ForGood}
 	}
-	return GiveUp{obstacle, Plainly}
+	return GiveUp{Obstacle: obstacle}
 }

@@ -26,8 +26,8 @@ func TestDecide(t *testing.T) {
 	var (
 		runs      = Answers{Runs: true}
 		refusal   = news.Refused{Err: errors.New("disabled")}
-		n2        = []string{"n2"}
-		needed    = news.NodesNeeded{Nodes: n2, Reason: "why"}
+		n2        = news.Blame{Nodes: []string{"n2"}, Ground: news.FailsCheck}
+		needed    = news.NodesNeeded{Nodes: n2.Nodes, Reason: "why"}
 		tooFew    = Answers{Runs: true, Exclusion: &job.Exclusion{Obstacle: "why"}}
 		atCeiling = &job.Time{Limit: time.Hour, Ceiling: time.Hour}
 		spent     = news.Reached{Bound: record.MaxRestarts, Count: 3}
@@ -48,14 +48,14 @@ func TestDecide(t *testing.T) {
 		"no requeue without a query":     {requeue, Facts{Cause: record.Timeout}, Query{}},
 		"a requeue":                      {requeue, Facts{Cause: record.Timeout, Slurm: runs}, Requeue{}},
 		"max-restarts": {
-			requeue, Facts{Cause: record.Timeout, Past: record.Past{Requeues: 3}, Slurm: runs}, GiveUp{spent, Plainly},
+			requeue, Facts{Cause: record.Timeout, Past: record.Past{Requeues: 3}, Slurm: runs}, GiveUp{Obstacle: spent},
 		},
 		"which an order does not meet": {
 			requeue, Facts{Cause: record.Manual, Past: record.Past{Requeues: 3}, Slurm: runs}, Requeue{},
 		},
 		"a signal from outside": {
 			requeue, Facts{Cause: record.Requested, Interrupted: true, Slurm: runs},
-			GiveUp{news.Interrupted{}, Plainly},
+			GiveUp{Obstacle: news.Interrupted{}},
 		},
 		"a retry must know the memory": {
 			retry, Facts{Cause: record.Memory, Slurm: runs}, Inspect{About: action.AboutMemory},
@@ -66,18 +66,18 @@ func TestDecide(t *testing.T) {
 		},
 		"if that is more": {
 			retry, Facts{Cause: record.Memory, Slurm: has(300)},
-			GiveUp{news.NoMoreMemory{Has: 300, Bound: record.MaxMem}, Plainly},
+			GiveUp{Obstacle: news.NoMoreMemory{Has: 300, Bound: record.MaxMem}},
 		},
 		"the partition allows no more time": {
 			"--on-timeout=retry --max-time=9h",
 			Facts{Cause: record.Timeout, Slurm: Answers{Runs: true, Time: atCeiling}},
-			GiveUp{news.NoMoreTime{Has: time.Hour}, Plainly},
+			GiveUp{Obstacle: news.NoMoreTime{Has: time.Hour}},
 		},
 		"a failure may get its node again": {
-			"--on-failure=requeue", Facts{Cause: record.Failure, Suspects: n2, Slurm: tooFew}, Requeue{Kept: &needed},
+			"--on-failure=requeue", Facts{Cause: record.Failure, Blame: n2, Slurm: tooFew}, Requeue{Kept: &needed},
 		},
 		"a check would only fail there again": {
-			"", Facts{Cause: record.Health, Unstarted: true, Suspects: n2, Slurm: tooFew}, RunAgain{needed},
+			"", Facts{Cause: record.Health, Unstarted: true, Blame: n2, Slurm: tooFew}, RunAgain{needed},
 		},
 		"a refusal loses no script": {
 			"", Facts{Cause: record.Health, Unstarted: true, Slurm: Answers{Failure: refusal}}, RunAgain{refusal},
@@ -86,7 +86,8 @@ func TestDecide(t *testing.T) {
 		"preempted on 24.11":     {"", Facts{Cause: record.Preemption, Slurm: on(2411, true)}, Leave{ToSlurmsRequeue}},
 		"preempted under CANCEL": {"", Facts{Cause: record.Preemption, Slurm: on(2205, false)}, Leave{ToSlurmsCancel}},
 		"preempted, and refused": {
-			"", Facts{Cause: record.Preemption, Slurm: Answers{Failure: refusal}}, GiveUp{refusal, AtGraceEnd},
+			"", Facts{Cause: record.Preemption, Slurm: Answers{Failure: refusal}},
+			GiveUp{Obstacle: refusal, Manner: AtGraceEnd},
 		},
 		"finished in the grace time": {
 			"--on-preempt=continue", Facts{Succeeded: true, InGrace: true, Slurm: on(2411, true)}, Leave{ForGood},

@@ -28,13 +28,18 @@ const minLines = 10
 // Headway uses only what cannot wrong a job that progresses. An attempt that did not end in a requeue
 // for lack of time, such as one that was preempted, proves nothing.
 func (e Evidence) Headway() event.Headway {
+	h := event.Headway{Work: e.Work, FilesChanged: FilesDiffer(e.Work.Files, e.Files)}
 	for _, past := range e.Events {
 		if past.Attempt == e.Attempt-1 && past.Work != nil {
-			return event.Headway{Work: e.Work, Stuck: e.stuckSince(*past.Work)}
+			h.Stuck = e.stuckSince(*past.Work)
+			break
 		}
 	}
-	return event.Headway{Work: e.Work}
+	return h
 }
+
+// FilesDiffer compares two digests of progress-files, of which 0 is one that is not known.
+func FilesDiffer(before, after uint64) bool { return before != 0 && after != 0 && before != after }
 
 func (e Evidence) stuckSince(last record.Work) *news.NoProgress {
 	noResume := e.repeatedNoResume()

@@ -21,21 +21,24 @@ type Rule struct {
 	Patience sweep.Patience
 	// Returns says when the job comes back, within its budget.
 	Returns Condition
-	Change  Change
+	// Stays says when that is tried in the same allocation first.
+	Stays  Condition
+	Change Change
 }
 
 // Rules has a row for each cause.
 var Rules = []Rule{
-	{record.Memory, wire.ExitOOM, sweep.Short, when("on-oom", settings.Retry), MoreMemory},
-	{record.Timeout, wire.ExitSaved, sweep.Full, when("on-timeout", settings.Requeue, settings.Retry), MoreTime},
-	{record.Requested, wire.ExitSaved, sweep.Full, when("on-timeout", settings.Requeue), NoChange},
-	{record.Preemption, wire.ExitSaved, sweep.Full, Condition{Kind: ByPreemptMode}, NoChange},
-	{record.Launch, wire.ExitSaved, sweep.Full, Condition{Kind: Always}, NoChange},
-	{record.Stall, wire.ExitStalled, sweep.Full, when("on-stall", settings.Requeue), OtherNodes},
-	{record.Failure, OwnStatus, sweep.Full, when("on-failure", settings.Requeue), OtherNodes},
-	{record.Health, wire.ExitSaved, sweep.Full, Condition{Kind: Always}, OtherNodes},
-	{record.Manual, wire.ExitSaved, sweep.Full, Condition{Kind: Always}, NoChange},
-	{record.ManualStop, wire.ExitSaved, sweep.Full, Condition{Kind: Never}, NoChange},
+	{record.Memory, wire.ExitOOM, sweep.Short, when("on-oom", settings.Retry), never, MoreMemory},
+	{record.Timeout, wire.ExitSaved, sweep.Full, when("on-timeout", settings.Requeue, settings.Retry), never, MoreTime},
+	{record.Requested, wire.ExitSaved, sweep.Full, when("on-timeout", settings.Requeue), never, NoChange},
+	{record.Preemption, wire.ExitSaved, sweep.Full, Condition{Kind: ByPreemptMode}, never, NoChange},
+	{record.Launch, wire.ExitSaved, sweep.Full, always, never, NoChange},
+	{record.Stall, wire.ExitStalled, sweep.Full, repeats("on-stall"), when("on-stall", settings.Restart), OtherNodes},
+	{record.Failure, OwnStatus, sweep.Full, repeats("on-failure"), when("on-failure", settings.Restart), OtherNodes},
+	{record.DeadNode, wire.ExitSaved, sweep.Full, always, always, OtherNodes},
+	{record.Health, wire.ExitSaved, sweep.Full, always, Condition{Kind: WithSpares}, OtherNodes},
+	{record.Manual, wire.ExitSaved, sweep.Full, always, never, NoChange},
+	{record.ManualStop, wire.ExitSaved, sweep.Full, never, never, NoChange},
 }
 
 // RuleFor returns the zero rule for no cause.
@@ -76,15 +79,26 @@ const (
 	Always
 	BySetting
 	ByPreemptMode
+	WithSpares
 )
+
+var never, always = Condition{Kind: Never}, Condition{Kind: Always}
 
 func when(setting string, values ...settings.Reaction) Condition {
 	return Condition{BySetting, setting, values}
 }
 
+func repeats(setting string) Condition { return when(setting, settings.Requeue, settings.Restart) }
+
 // IsWanted reports whether the settings want the job back after that cause.
 func IsWanted(cause record.Cause, s settings.Settings) bool {
-	c := RuleFor(cause).Returns
+	return RuleFor(cause).Returns.holds(s)
+}
+
+func (c Condition) holds(s settings.Settings) bool {
+	if c.Kind == WithSpares {
+		return s.SpareNodes > 0
+	}
 	if c.Kind != BySetting {
 		return c.Kind != Never
 	}

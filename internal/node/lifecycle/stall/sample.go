@@ -30,7 +30,7 @@ func (w *Watch) takeBaseline(now time.Time, e event.Sampled) {
 	}
 }
 
-// hasOutput reports whether the log or progress-files have changed, other than by a monitor.
+// hasOutput reports whether the log or progress-files have changed, other than by a monitor or a daemon.
 func (w *Watch) hasOutput(now time.Time, e event.Sampled) bool {
 	isFirst := w.output.since.IsZero()
 	hasChanged := w.output.take(now, e.Output)
@@ -51,6 +51,9 @@ func (w *Watch) weigh(now time.Time, e event.Sampled, isExcused bool) {
 	case w.hasOutput(now, e) || e.Lines.Matched || w.stage != started && e.HasWritten:
 		w.sign(now, started)
 		w.Restart(now)
+		if w.plan.DefinesProgress() { // its processes do not count, so the silence is proven from here
+			w.here.take(now, e.Activity)
+		}
 	case mayHaveMissedLine:
 		if e.Lines.To != e.Lines.From { // otherwise it is yet to be tried
 			w.reach(stirring)
@@ -59,7 +62,7 @@ func (w *Watch) weigh(now time.Time, e event.Sampled, isExcused bool) {
 	case !hasSeenProcesses: // it was the first sample
 	case isExcused || w.waitsForWork(e.Supervisor):
 		w.Restart(now)
-	case w.here.take(now, e.Activity):
+	case w.here.take(now, e.Activity+w.daemonsHere.take(e.Toil)):
 		w.sign(now, w.shownByReading(now))
 		w.there = gauge{}
 	case w.state == watching && w.visitIsDue(now):

@@ -40,7 +40,8 @@ type Watch struct {
 	state state
 	stage stage
 	// output follows the log or progress-files, here this node's processes, and there all others.
-	output, here, there gauge
+	output, here, there       gauge
+	daemonsHere, daemonsThere daemonSigns
 	// printed follows what all but the monitors have written to the log, as of its last growth.
 	printed gauge
 	// place is how far progress-pattern has been tried.
@@ -125,8 +126,12 @@ func (w *Watch) interval() time.Duration {
 }
 
 func (w *Watch) sampleLater(now time.Time) {
-	w.due = now.Add(w.interval())
-	w.out.Do(action.SetTimer{Timer: action.Watch, After: w.interval()})
+	pause := w.interval()
+	if left := w.here.since.Add(w.limit()).Sub(now); left > 0 { // one falls on the moment that decides
+		pause = min(pause, left)
+	}
+	w.due = now.Add(pause)
+	w.out.Do(action.SetTimer{Timer: action.Watch, After: pause})
 }
 
 func (w *Watch) takeSample(now time.Time) {
@@ -189,12 +194,17 @@ func (w *Watch) surveyed(now time.Time, e event.Visited, isExcused bool) *Findin
 	case w.stage != started && !w.plan.DefinesProgress() && e.Survey.HasWritten(w.plan.Job.Node):
 		w.sign(now, started)
 		w.Restart(now)
-	case w.othersMatter() && w.there.take(now, e.Survey.Activity(w.plan.Job.Node)):
+	case w.othersMatter() && w.there.take(now, w.activityThere(e.Survey)):
 		w.sign(now, w.shownByReading(now))
 	case w.isSilentAt(w.visited):
 		return w.stalled()
 	}
 	return nil
+}
+
+func (w *Watch) activityThere(s survey.Survey) uint64 {
+	own := w.plan.Job.Node
+	return s.Activity(own) + w.daemonsThere.take(s.Toil(own))
 }
 
 // isBlind reports whether a visit has failed to see what runs, and says so once if that goes on.

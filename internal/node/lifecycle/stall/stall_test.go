@@ -25,6 +25,8 @@ type watched struct {
 	lines    func(second int) uint64
 	isLost   func(second int) bool
 	stepRuns bool
+	// beats and effort are the toil of a daemon on the last node.
+	beats, effort func(second int) uint64
 	// others are the nodes beside the first.
 	others survey.Survey
 }
@@ -43,18 +45,26 @@ func read(f func(int) uint64, second int) uint64 {
 	return f(second)
 }
 
+func (w watched) toil(second int) survey.Toil {
+	return survey.Toil{Activity: read(w.beats, second), Effort: read(w.effort, second)}
+}
+
 func (w watched) visit(second int) event.Visited {
 	if w.away != nil && w.away(second) {
 		return event.Visited{Purpose: survey.Watch, Err: job.ErrAway}
 	}
 	e := event.Visited{Purpose: survey.Watch, Survey: append(survey.Survey{{}}, w.others...)}
 	e.Survey[len(w.others)].Activity = read(w.there, second)
+	e.Survey[len(w.others)].Toil = w.toil(second)
 	return e
 }
 
 func (w watched) sample(a action.Sample, second int) event.Sampled {
 	e := event.Sampled{IsBaseline: a.IsBaseline, Output: 1 + read(w.log, second), Activity: read(w.here, second)}
 	e.Supervisor, e.StepRuns = w.supervisor, w.stepRuns
+	if len(w.others) == 0 {
+		e.Toil = w.toil(second)
+	}
 	e.SharesLog, e.Printed = w.printed != nil, read(w.printed, second)
 	e.HasWritten = w.written > 0 && second >= w.written
 	e.Lines.From, e.Lines.To.Offsets = a.From, [2]int64{int64(read(w.lines, second)), int64(second)}
@@ -143,6 +153,10 @@ func TestWatch(t *testing.T) {
 		"the controller is away":  {watched{away: func(s int) bool { return s < 1000 }}, 1080, 1130, 60, 1},
 		"for a moment":            {watched{away: func(s int) bool { return s < 30 }}, 100, 150, 8, 0},
 		"a server waits":          {watched{supervisor: "jupyter-lab"}, 0, 0, 0, 0},
+		"a daemon's heartbeat":    {watched{others: two, beats: always}, 100, 135, 8, 0},
+		"a daemon that spins":     {watched{others: two, effort: always}, 100, 135, 8, 0},
+		"a daemon at work":        {watched{others: two, beats: every(90, week), effort: always}, 0, 0, 2500, 0},
+		"or on this node":         {watched{beats: always, effort: every(90, week)}, 0, 0, 2500, 0},
 		"a paused job":            {watched{others: ranks(survey.Stopped)}, 0, 0, 2000, 0},
 		"one stopped rank":        {watched{others: ranks(survey.Stopped, survey.Running)}, 100, 135, 8, 0},
 		"a silent node at work":   {watched{others: silent, stepRuns: true}, 0, 0, 2000, 0},

@@ -38,14 +38,18 @@ func (w *world) startBatchGuard() {
 	past := record.Recall(w.record, w.slurm.info.Restarts)
 	b := &batchGuard{number: past.Attempt}
 	b.guard = w.newGuard(nil, "batch", w.job.plan, b)
-	b.node, b.found = "n1", record.Work{From: int64(len(w.log)), Files: w.files(), Began: w.now}
+	b.node, b.found = "n1", w.findWork()
 	b.onEnd = append(b.onEnd, w.complete)
-	b.machine = lifecycle.ForBatch(b.plan, past, w.memoryOfGuard())
+	b.machine = lifecycle.ForBatch(b.plan, past, w.memoryOfGuard(), w.roster())
 	if b.plan.Guard == settings.Off {
 		b.machine = plainSlurm{}
 	}
 	w.batch = b
 	b.emit(event.Started{})
+}
+
+func (w *world) findWork() record.Work {
+	return record.Work{From: int64(len(w.log)), Files: w.files(), Began: w.now}
 }
 
 func (w *world) memoryOfGuard() news.Memory {
@@ -80,6 +84,12 @@ func (b *batchGuard) perform(a action.Action) {
 	switch a := a.(type) {
 	case action.Prepare:
 		b.prepare(a)
+	case action.Renew:
+		b.renew(a)
+	case action.Look:
+		b.look(a)
+	case action.Abandon:
+		b.abandon(a)
 	case action.Review:
 		b.review()
 	case action.Refuse:
@@ -103,7 +113,8 @@ func (b *batchGuard) perform(a action.Action) {
 	case action.Inspect:
 		b.inspect(a)
 	case action.Measure:
-		read(w, w.memory, func(m job.Memory, err error) { b.emit(event.Measured{Memory: m, Err: err}) })
+		emit := b.emitter()
+		read(w, w.memory, func(m job.Memory, err error) { emit(event.Measured{Memory: m, Err: err}) })
 	case action.Requeue:
 		w.call(w.serveRequeue, func(err error) { b.emit(event.Requeued{Err: err}) })
 	case action.Update:
@@ -128,15 +139,23 @@ func (b *batchGuard) perform(a action.Action) {
 
 // prepare stands for the hooks before the script.
 func (b *batchGuard) prepare(a action.Prepare) {
-	w := b.w
-	if b.plan.HealthCommand == "" && b.plan.Prelude == "" {
+	switch {
+	case a.Clears:
+		b.vacate(func() { b.runHooks(a) })
+	case b.plan.HealthCommand == "" && b.plan.Prelude == "":
 		b.emit(event.Prepared{})
-		return
+	default:
+		b.runHooks(a)
 	}
+}
+
+func (b *batchGuard) runHooks(a action.Prepare) {
+	w := b.w
 	e := event.Prepared{TookTime: true}
 	if b.plan.HealthCommand != "" && w.oneIn(2) {
 		w.facts.isEventful, w.facts.isUnhealthy = true, !a.OnlyChecks
-		e.Objection = &event.Objection{Cause: record.Health, Suspects: []string{pick(w, w.job.nodes...)}}
+		failing := news.Blame{Nodes: []string{pick(w, w.working...)}, Ground: news.FailsCheck}
+		e.Objection = &event.Objection{Cause: record.Health, Blame: failing}
 	}
 	b.emitLater(pick(w, time.Second, time.Second, time.Minute), e)
 }
@@ -185,6 +204,8 @@ func (b *batchGuard) inspect(a action.Inspect) {
 			e.Memory, err = pointTo(w.memory())
 		case action.AboutNodes:
 			e.Exclusion, err = pointTo(w.exclusion())
+		case action.AboutHealth:
+			e.Unhealthy = w.findUnhealthy()
 		case action.AboutTime:
 			e.Time, err = pointTo(w.time())
 		}
@@ -207,13 +228,19 @@ func (b *batchGuard) signalSteps(sig syscall.Signal) {
 	}
 	sent := lifecycle.StepSignal(sig, steps, b.plan.Site)
 	serve := neverRefused(func() { b.w.signalSteps(sent) })
-	b.w.insist(serve, func(error) { b.emit(event.Relayed{Signal: sig}) })
+	emit, began := b.emitter(), b.w.now
+	b.w.insist(serve, func(error) {
+		emit(event.Relayed{Signal: sig, IsAstray: b.w.now.Sub(began) >= job.QueryTimeout})
+	})
 }
 
 // runCheckpointCommand makes a file that all workers look for, unless it fails.
 func (b *batchGuard) runCheckpointCommand() {
-	w := b.w
+	w, epoch := b.w, b.epoch
 	b.post(w.upTo(2*time.Second), func() {
+		if b.epoch != epoch { // a restart kills it
+			return
+		}
 		if w.oneIn(4) {
 			b.emit(event.CommandEnded{Err: errFailed})
 			return

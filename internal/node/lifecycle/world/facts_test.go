@@ -13,26 +13,33 @@ import (
 	"xbatch/internal/settings"
 )
 
+// lasting are the facts that a restart in place does not change.
+type lasting struct {
+	// isEventful is false for a healthy job.
+	isEventful                bool
+	limitWasNear, limitWasCut bool
+	// lastTrouble is when the controller last failed to answer, or the job was suspended.
+	lastTrouble time.Time
+	// wasLongAway means that it has been silent for longer than the guards insist.
+	wasLongAway  bool
+	knowsOfGrace bool
+}
+
 // facts are what has really happened in an attempt, whatever the guards make of it.
 type facts struct {
-	// isEventful is false for a healthy job.
-	isEventful bool
+	lasting
 
 	// What has befallen the job.
 	crashed, hangs, failedToSave, lostNode  bool
 	isUnhealthy, launchFailed, daemonFailed bool
 	ownerSignalled, hadOwnWarning           bool
-	limitWasNear, limitWasCut               bool
+	wasObjectedTo                           bool
 	orders                                  []record.Cause
 	victims                                 []*process
 	bareKills                               map[string]int
 	pausedSince                             time.Time
 	// signalIsHidden means that a signal of the owner's has become a plain status, where no guard reports on it.
 	signalIsHidden bool
-	// lastTrouble is when the controller last failed to answer, or the job was suspended.
-	lastTrouble time.Time
-	// wasLongAway means that it has been silent for longer than the guards insist.
-	wasLongAway bool
 
 	// What has become of the work.
 	lastWork                            time.Time
@@ -46,8 +53,8 @@ type facts struct {
 	wentOn, notDone bool
 
 	// What the batch guard has said and done.
-	knowsOfGrace, wasStoppedAsStalled, gaveUp bool
-	requeuedFor                               record.Cause
+	wasStoppedAsStalled, gaveUp bool
+	requeuedFor                 record.Cause
 	// memory and limit are what the job had when the guard announced that requeue.
 	memory int
 	limit  time.Duration
@@ -150,7 +157,7 @@ func (w *world) inGrace() bool { return w.slurm.info.Running && w.wasPreempted()
 func (w *world) hasFailed() bool {
 	f := &w.facts
 	inWork := f.crashed || f.failedToSave || w.job.Status != 0 || len(f.victims) > 0
-	return inWork || f.launchFailed || f.daemonFailed
+	return inWork || f.launchFailed || f.daemonFailed || w.hasDeadNode()
 }
 
 // hasProgressed reports whether this attempt has started further on than the last, and has more to do.

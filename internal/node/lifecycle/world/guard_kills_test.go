@@ -37,7 +37,11 @@ func (g *guard) beginTriage(a action.Triage) {
 	}
 	noticed := g.w.now
 	g.triage.Killed(noticed, a.Kills, a.Supervised)
+	triage := g.triage
 	g.post(oom.ClaimTime, func() {
+		if g.triage != triage {
+			return
+		}
 		var cases []*oom.Case
 		for _, q := range g.waiting {
 			cases = append(cases, &q.Case)
@@ -48,7 +52,11 @@ func (g *guard) beginTriage(a action.Triage) {
 }
 
 func (g *guard) takePulse() {
-	g.post(g.triage.PulseInterval(), func() {
+	triage := g.triage
+	g.post(triage.PulseInterval(), func() {
+		if g.triage != triage {
+			return
+		}
 		if g.triage.IsOpen() && g.triage.IsHung(g.w.now, oom.Pulse{Activity: g.w.activity(g.node)}) {
 			g.emit(event.Triaged{Fate: oom.Hung})
 			return

@@ -37,9 +37,18 @@ type guard struct {
 	signals []syscall.Signal
 	// groupHad is the signals that were sent to all of the guard's group.
 	groupHad job.SignalSet
-	timers   map[action.Timer]int
 	ticks    int
+	// epoch counts the restarts in place.
+	epoch int
+	following
 
+	// knowsOfEnd means that the controller has said that the job is ending.
+	knowsOfEnd bool
+}
+
+// following is what a guard forgets at a restart in place.
+type following struct {
+	timers map[action.Timer]int
 	child  sweep.Child
 	script *bash // the child, if it is the job's script
 	// isHalted means that the script was stopped through its gate, in place of Slurm's TERM.
@@ -54,13 +63,32 @@ type guard struct {
 	holdsAnswers bool
 	holdsPipes   bool
 	heldPipes    []func()
+}
 
-	// knowsOfEnd means that the controller has said that the job is ending.
-	knowsOfEnd bool
+func (g *guard) forget() {
+	g.releasePipes()
+	for _, q := range g.waiting {
+		q.answer(exitTerminated)
+	}
+	g.epoch++
+	g.following = following{timers: map[action.Timer]int{}}
+}
+
+// emitter returns an emit that does nothing after a restart in place.
+func (g *guard) emitter() func(event.Event) {
+	epoch := g.epoch
+	return func(e event.Event) {
+		g.run(func() {
+			if g.epoch == epoch {
+				g.emit(e)
+			}
+		})
+	}
 }
 
 func (w *world) newGuard(parent *process, name string, p plan.Plan, r role) *guard {
-	g := &guard{process: w.spawn(parent, "xguard"), name: name, plan: p, role: r, timers: map[action.Timer]int{}}
+	g := &guard{process: w.spawn(parent, "xguard"), name: name, plan: p, role: r}
+	g.forget()
 	g.view, g.guard, g.Caught = view{w, g.process}, g, ^job.SignalSet(0)
 	g.onChildEnd = g.reaped
 	g.onSignal = func(sig syscall.Signal) {
@@ -74,7 +102,8 @@ func (g *guard) post(delay time.Duration, do func()) { g.w.act(g.process, delay,
 
 // emitLater is the result of something that was done beside the loop.
 func (g *guard) emitLater(most time.Duration, e event.Event) {
-	g.post(g.w.upTo(most), func() { g.emit(e) })
+	emit := g.emitter()
+	g.post(g.w.upTo(most), func() { emit(e) })
 }
 
 func (g *guard) emit(e event.Event) {
@@ -135,10 +164,10 @@ func (g *guard) perform(a action.Action) {
 
 func (g *guard) setTimer(a action.SetTimer) {
 	g.timers[a.Timer]++
-	number := g.timers[a.Timer]
+	number, emit := g.timers[a.Timer], g.emitter()
 	g.post(a.After, func() {
 		if g.timers[a.Timer] == number {
-			g.emit(event.Rang{Timer: a.Timer})
+			emit(event.Rang{Timer: a.Timer})
 		}
 	})
 }
@@ -245,6 +274,9 @@ func (g *guard) write(n news.News, task *record.Task) {
 	e := n.Event()
 	e.Attempt, e.Task = g.w.batch.number, task
 	g.w.checkLine(e)
+	if b, blames := n.(news.Blame); blames {
+		g.w.checkBlame(b)
+	}
 	g.w.noteLine(e)
 	if !g.w.job.HasNoRecord {
 		g.w.record = append(g.w.record, e)

@@ -30,10 +30,12 @@ func (w *world) planIncidents() {
 		{"a suspension", 40, p.Watches(), w.suspend},
 		{"the owner pauses the work", 60, p.Watches(), w.pause},
 		{"xctl checkpoint", 8, false, w.orderCheckpoint},
-		{"the owner sends a signal", 12, p.OnFailure == settings.Requeue, w.signalByOwner},
+		{"the owner sends a signal", 12, p.OnFailure.Repeats(), w.signalByOwner},
 		{"memory runs out", 10, p.OnOOM == settings.Retry, w.runOutOfMemory},
 		{"the work crashes", 16, p.StopsOnFailure(), w.crash},
 		{"a node is lost", 60, p.StopsOnFailure(), w.loseNode},
+		{"a node dies", 12, p.SpareNodes > 0, w.killNode},
+		{"a pulse stops", 30, p.SpareNodes > 0, w.losePulse},
 		{"the work hangs", 12, p.Watches(), w.hang},
 	}
 	misfortune := pick(w, 1, 1, 2, 3)

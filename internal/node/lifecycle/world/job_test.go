@@ -59,10 +59,11 @@ var choices = []choice{
 	{"startup-timeout", 5, []string{"30s", "90s"}},
 	{"progress-pattern", 6, []string{"unit"}},
 	{"stall-factor", 6, []string{"5"}},
-	{"on-stall", 1, []string{"abort", "warn", "requeue"}},
+	{"on-stall", 1, []string{"abort", "warn", "requeue", "restart"}},
 	{"progress-files", 5, []string{"state"}},
 	{"stack-command", 3, []string{"stack"}},
-	{"on-failure", 2, []string{"abort", "requeue"}},
+	{"on-failure", 2, []string{"abort", "requeue", "restart", "restart"}},
+	{"spare-nodes", 3, []string{"1"}},
 	{"max-failures", 3, []string{"0", "1"}},
 	{"health-command", 4, []string{"healthy"}},
 	{"prelude", 8, []string{"prepare"}},
@@ -76,7 +77,7 @@ var choices = []choice{
 var otherSettings = shell.Patterns{
 	"supervisors", "launchers", "mpi-launchers", "never-signal", "filters", "monitors",
 	"scratch", "daemon", "daemon-commands", "ready-timeout", "launch-timeout", "health-timeout",
-	"summary", "report-to", "mark", "clean-env", "notify-command", "spare-nodes",
+	"summary", "report-to", "mark", "clean-env", "notify-command",
 }
 
 func TestWorldKnowsEverySetting(t *testing.T) {
@@ -99,9 +100,12 @@ func (w *world) submit() {
 		}
 	}
 	chosen := settings.Choices{Settings: policy()}.Apply(j.flags...)
+	j.nodes = pick(w, []string{"n1"}, []string{"n1", "n2"})
+	if chosen.Guard != settings.On || len(j.nodes) == 1 {
+		chosen.SpareNodes = 0
+	}
 	w.promise(chosen.Check() == nil, "the world submits what xbatch would refuse")
 	j.plan.Settings = chosen.Settings
-	j.nodes = pick(w, []string{"n1"}, []string{"n1", "n2"})
 	j.habits = habits{
 		Script:      pick(w, shapes...),
 		Traps:       traps{Exit: w.oneIn(3), Term: w.oneIn(6), Save: w.oneIn(8)},

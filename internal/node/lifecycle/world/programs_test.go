@@ -229,7 +229,9 @@ func (k *worker) save() {
 	}
 	k.isSaving = !w.job.Program.GoesOn
 	w.act(k.process, w.upTo(pick(w, 10*time.Millisecond, 2*time.Second, 8*time.Second, time.Minute)), func() {
-		w.saved = max(w.saved, k.done)
+		if k.done > w.saved {
+			w.saved, w.fruitless = k.done, 0
+		}
 		if w.job.Program.Requeues {
 			w.requeueByOwner()
 		}

@@ -37,6 +37,10 @@ func (w *world) checkAction(g *guard, a action.Action) {
 		}
 	case action.Teardown:
 		w.promise(w.mayBeStopped(g), "a job that is not being stopped is torn down")
+	case action.Launch:
+		if g == w.batch.guard {
+			w.checkLaunch()
+		}
 	case action.Requeue:
 		w.checkRequeue()
 	case action.Exit:
@@ -74,6 +78,9 @@ func (w *world) checkLine(e record.Event) {
 	f := &w.facts
 	w.promise(f.isEventful, "a healthy job's log has a line of ours")
 	w.promise(e.Bound != record.NoProgress || !w.hasProgressed(), "a job that progresses is given up")
+	if e.Kind == record.Restarted {
+		w.checkRestart(e)
+	}
 	if e.Kind == record.Stalled {
 		w.promise(w.hasStalled(), "a job at work is taken for stalled")
 		isPaused := !f.pausedSince.IsZero() && w.now.Sub(f.pausedSince) > 2*job.QueryTimeout+2*time.Second
@@ -101,7 +108,7 @@ func (w *world) mayBeStopped(g *guard) bool {
 	isKilled := len(f.victims) > 0 && p.OnOOM != settings.Warn
 	hasFailed := (w.hasFailed() || f.ownerSignalled) && p.StopsOnFailure()
 	hasStalled := w.hasStalled() && p.OnStall != settings.Warn
-	return g.knowsOfEnd || g.child.Ended || isTold || isKilled || hasFailed || hasStalled
+	return g.knowsOfEnd || g.child.Ended || isTold || isKilled || hasFailed || hasStalled || w.dead != ""
 }
 
 func (w *world) checkRequeue() {
@@ -109,7 +116,8 @@ func (w *world) checkRequeue() {
 	w.promise(!w.batch.knowsOfEnd, "a job that was cancelled, or has otherwise ended, is requeued")
 	w.promise(!f.needsAnswer, "a requeue is repeated without asking, and may be made twice")
 	w.promise(!p.Job.NoRequeue, "a job with --no-requeue is requeued")
-	w.promise(f.requeuedFor == record.Manual || w.requeues < p.MaxRestarts, "a requeue goes beyond max-restarts")
+	isFree := f.requeuedFor == record.Manual || f.wasRequeued // Slurm refuses the repeat of one that it has carried out
+	w.promise(isFree || w.requeues < p.MaxRestarts, "a requeue goes beyond max-restarts")
 	w.promise(w.isCalledFor(f.requeuedFor), "nothing calls for this requeue: "+string(f.requeuedFor))
 }
 
@@ -126,9 +134,11 @@ func (w *world) isCalledFor(cause record.Cause) bool {
 	case record.Memory:
 		return p.OnOOM == settings.Retry && len(f.victims) > 0
 	case record.Stall:
-		return p.OnStall == settings.Requeue && f.wasStoppedAsStalled
+		return p.OnStall.Repeats() && f.wasStoppedAsStalled
+	case record.DeadNode:
+		return w.dead != "" || f.wasObjectedTo
 	case record.Failure:
-		return p.OnFailure == settings.Requeue && (w.hasFailed() || f.signalIsHidden)
+		return p.OnFailure.Repeats() && (w.hasFailed() || f.signalIsHidden)
 	case record.Health:
 		return f.isUnhealthy
 	case record.Launch:
@@ -159,7 +169,11 @@ func (w *world) watchForIdleness() {
 		if len(w.liveWorkers()) > 0 || w.inGrace() || isInTrap {
 			lastBusy = w.now
 		}
-		isIdle := w.now.Sub(lastBusy) > patience && w.now.Sub(w.facts.lastTrouble) > patience
+		allowed := patience
+		if w.dead != "" { // a save that waits for it gets all of its time
+			allowed *= 2
+		}
+		isIdle := w.now.Sub(lastBusy) > allowed && w.now.Sub(w.facts.lastTrouble) > allowed
 		w.promise(!isIdle, "the guard waits for nothing")
 		w.after(patience/4, check)
 	}
@@ -201,13 +215,13 @@ func (w *world) isOwedRequeue() bool {
 		}
 		return p.OnTimeout == settings.Requeue || len(f.orders) > 0 && f.cutByRequest && !f.limitWasNear
 	case exitStalled:
-		return p.OnStall == settings.Requeue && f.wasStoppedAsStalled
+		return p.OnStall.Repeats() && f.wasStoppedAsStalled
 	case exitKilled:
 		return p.OnOOM == settings.Retry && f.cutByKill && !f.ownerSignalled && !f.lostNode && !f.wasLongAway
 	case exitBroken:
 		isDisturbed := w.wasPreempted() || f.ownerSignalled || f.hadOwnWarning || len(f.victims) > 0
 		mayBeSave := p.CheckpointCommand != "" && (f.limitWasNear || len(f.orders) > 0)
-		return p.OnFailure == settings.Requeue && !isDisturbed && !mayBeSave && !f.wasLongAway
+		return p.OnFailure.Repeats() && !isDisturbed && !mayBeSave && !f.wasLongAway
 	}
 	return false
 }
@@ -220,8 +234,10 @@ func (w *world) mayBeBarred() bool {
 		return true
 	}
 	switch {
+	case w.dead != "" && w.batch.number > p.MaxFailures:
+		return true
 	case w.batch.status.Number() == exitStalled || w.batch.status.Number() == exitBroken:
-		return restarts >= p.MaxFailures
+		return w.batch.number > p.MaxFailures
 	case w.batch.status.Number() == exitKilled && f.endedByItself:
 		return s.memory >= min(s.MaxMemory, int(p.MaxMem))
 	case p.OnTimeout == settings.Retry:

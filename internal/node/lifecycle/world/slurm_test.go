@@ -2,6 +2,7 @@ package world
 
 import (
 	"errors"
+	"slices"
 	"strconv"
 	"syscall"
 	"time"
@@ -155,7 +156,7 @@ func (w *world) signalGroup(sig syscall.Signal) {
 }
 
 func (w *world) signalSteps(sig syscall.Signal) {
-	for _, s := range w.steps {
+	for _, s := range slices.Concat(w.earlierSteps, w.steps) {
 		s.signal(sig)
 	}
 }

@@ -49,6 +49,9 @@ func srun(start starter) command {
 		if p.Site.SignalsAll {
 			s.expose()
 		}
+		if p.SpareNodes > 0 && w.oneIn(8) {
+			w.batch.emit(event.StepsShare{})
+		}
 		s.launch(func(stepd *process) { s.guards = append(s.guards, w.startTaskGuard(s, stepd, p, start)) })
 		return []*process{s.srun}
 	}
@@ -83,7 +86,7 @@ func (s *step) expose() {
 // launch starts the tasks, if the controller lets it. In a restarted job it may not.
 func (s *step) launch(startTask func(stepd *process)) {
 	w := s.w
-	isRestarted := w.batch.number > 1
+	isRestarted := w.slurm.info.Restarts > 0 && w.batch.epoch == 0
 	if !w.slurm.info.Running || isRestarted && w.oneIn(4) {
 		failure := event.StepEnded{Away: w.slurm.info.Running && w.oneIn(2)}
 		w.act(s.srun, w.upTo(2*time.Second), func() {
@@ -95,7 +98,11 @@ func (s *step) launch(startTask func(stepd *process)) {
 		})
 		return
 	}
-	for _, node := range w.job.nodes {
+	for _, node := range w.working {
+		if node == w.dead { // srun waits for that task
+			s.left++
+			continue
+		}
 		stepd := w.spawn(nil, "slurmstepd")
 		stepd.node = node
 		startTask(stepd)
@@ -136,6 +143,8 @@ func (s *step) reportInterruption() {
 		s.w.batch.emit(event.StepInterrupted{LostNode: true})
 	case s.worst > 128:
 		s.w.batch.emit(event.StepInterrupted{Signal: syscall.Signal(s.worst - 128)})
+	case s.srun.Bare && p.OnFailure == settings.Restart && s.worst != 0:
+		s.w.batch.emit(event.StepFailed{Launcher: "srun", Status: job.Status{Code: s.worst}})
 	case isUnexplained:
 		s.w.batch.emit(event.StepInterrupted{})
 	}

@@ -39,7 +39,7 @@ func (b *batchGuard) sampleOutput(a action.Sample) event.Sampled {
 	e := event.Sampled{IsBaseline: a.IsBaseline}
 	areFilesSlow := a.IsBaseline && w.oneIn(10)
 	if len(b.plan.ProgressFiles) > 0 && !areFilesSlow {
-		e.Output = 1 + w.facts.unitsDone["n1"] + w.facts.unitsDone["n2"]
+		e.Output = 1 + w.facts.unitsDone["n1"] + w.facts.unitsDone["n2"] + w.facts.unitsDone["n3"]
 		e.NoFiles = e.Output == 1
 	}
 	if b.plan.ProgressPattern != "" {
@@ -96,23 +96,25 @@ func (w *world) supervisor() string {
 
 // visit takes a step to every node, which needs the controller.
 func (b *batchGuard) visit(r survey.Request) {
-	w := b.w
+	w, emit := b.w, b.emitter()
 	e := event.Visited{Purpose: r.Purpose}
 	w.call(w.refusal, func(err error) {
 		e.Err = err
-		for _, node := range w.job.nodes {
+		for _, node := range w.working {
 			if err == nil {
 				e.Survey = append(e.Survey, w.answerVisit(r, node))
 			}
 		}
-		b.emitLater(time.Second, e)
+		b.post(w.upTo(time.Second), func() { emit(e) })
 	})
 }
 
 func (w *world) answerVisit(r survey.Request, name string) survey.Node {
 	node := survey.Node{Name: name, Activity: w.activity(name), Supervisor: w.supervisor()}
-	switch r.Purpose {
-	case survey.Save:
+	switch {
+	case name == w.dead:
+		node = survey.Node{Name: name, Fault: survey.NoAnswer}
+	case r.Purpose == survey.Save:
 		node.Events = w.saveOnNode(r, name)
 	default:
 		node.Writes = w.facts.unitsDone[name]

@@ -10,6 +10,7 @@
 //	programs   what a script runs, and how that takes a signal
 //	steps      srun, tasks and daemons
 //	guard*     the loop around a state machine; batch, visits and task add what each role does
+//	restart    what a restart in place and spare nodes add to all that
 //	incidents  what befalls a job
 //	facts      what has really happened
 //	promises   what must hold
@@ -67,9 +68,13 @@ func TestWorldKeepsThePromises(t *testing.T) {
 type eventTypes map[reflect.Type]bool
 
 func (seen eventTypes) checkComplete(t *testing.T) {
-	source, err := os.ReadFile("../event/event.go")
-	if err != nil {
-		t.Fatal(err)
+	var source []byte
+	for _, name := range []string{"event", "sampled"} {
+		text, err := os.ReadFile("../event/" + name + ".go")
+		if err != nil {
+			t.Fatal(err)
+		}
+		source = append(source, text...)
 	}
 	names := map[string]bool{}
 	for eventType := range seen {
@@ -100,6 +105,8 @@ type world struct {
 	startedFrom []int
 	// requeues counts those of the guard that max-restarts bounds.
 	requeues int
+	// fruitless counts the restarts in place since the last progress.
+	fruitless int
 
 	attempt
 }
@@ -112,6 +119,11 @@ type attempt struct {
 	batch     *batchGuard
 	steps     []*step
 	workers   []*worker
+	// earlierSteps are those from before a restart in place.
+	earlierSteps []*step
+	// working are the script's nodes, and dead is one that has died.
+	working   []string
+	dead      string
 	incidents []incident // that have yet to happen
 	facts     facts
 }
@@ -149,6 +161,9 @@ func play(seed uint64, story *trace, seen eventTypes) (broken string) {
 func (w *world) runAttempt() {
 	w.attempt = attempt{processes: map[int]*process{}}
 	w.startedFrom = append(w.startedFrom, w.saved)
+	if w.job.HasNoRecord { // only max-restarts then reaches across a requeue
+		w.fruitless = 0
+	}
 	w.allocate()
 	w.tellOfAttempt()
 	w.planIncidents()

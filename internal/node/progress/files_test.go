@@ -1,4 +1,4 @@
-package guard
+package progress
 
 import (
 	"os"
@@ -86,7 +86,7 @@ func TestTheDigestChangesWithATime(t *testing.T) {
 func TestTheDigestOfNothing(t *testing.T) {
 	enterDirWith(t, "state")
 	for _, patterns := range []shell.Patterns{nil, {"missing"}, {"*.chk"}, {"missing/*"}, {"state/*"}} {
-		if digestOf(patterns) != noFiles {
+		if digestOf(patterns) != NoFiles {
 			t.Errorf("%q has matched", patterns)
 		}
 	}
@@ -100,7 +100,7 @@ func TestTheDigestDoesNotWaitForAFIFO(t *testing.T) {
 		if digest == 0 {
 			t.Fatalf("%s hangs", pattern)
 		}
-		if (digest != noFiles) != matches {
+		if (digest != NoFiles) != matches {
 			t.Errorf("%s: got %d", pattern, digest)
 		}
 	}

@@ -1,4 +1,5 @@
-package guard
+// Package progress reads the sizes and times of the files that show a job's progress.
+package progress
 
 import (
 	"fmt"
@@ -20,18 +21,25 @@ import (
 const (
 	// maxProgressFiles bounds the work on a pattern that covers very many.
 	maxProgressFiles = 20000
-	// noFiles is the digest of none.
-	noFiles = 1
+	// readTime is how long a Digest waits for the file system.
+	readTime = 10 * time.Second
+	// NoFiles is the digest of none.
+	NoFiles = 1
 )
 
-// progressFiles reads the sizes and times of the files that show a job's progress.
-type progressFiles struct {
+// Files are the progress-files of one job.
+type Files struct {
 	patterns shell.Patterns
 	// busy keeps a file system that hangs from taking a thread each time.
 	busy sync.Mutex
-	// last is the result of the last digest to end, however long that has taken.
 	last atomic.Uint64
 }
+
+// New returns the files of the job that has env.
+func New(patterns shell.Patterns, env job.Env) *Files { return &Files{patterns: expand(patterns, env)} }
+
+// Last is the result of the last Digest to end, however long that has taken.
+func (f *Files) Last() uint64 { return f.last.Load() }
 
 // expand fills in ~ and the job's variables, which no shell has done for a directive or a policy.
 func expand(patterns shell.Patterns, env job.Env) (all shell.Patterns) {
@@ -50,12 +58,12 @@ func expand(patterns shell.Patterns, env job.Env) (all shell.Patterns) {
 	return all
 }
 
-// digest returns a number that changes with the files, or 0 if they cannot be read in time.
-func (f *progressFiles) digest() uint64 {
+// Digest returns a number that changes with the files, or 0 if they cannot be read in time.
+func (f *Files) Digest() uint64 {
 	if !f.busy.TryLock() {
 		return 0
 	}
-	digest, _ := bounded.Call(5*ioTimeout, func() uint64 {
+	digest, _ := bounded.Call(readTime, func() uint64 {
 		defer f.busy.Unlock()
 		digest := digestOf(f.patterns)
 		f.last.Store(digest)
@@ -84,7 +92,7 @@ func digestOf(patterns shell.Patterns) uint64 {
 	if s.isFull() { // what was not read may have changed
 		return uint64(time.Now().UnixNano())
 	}
-	return s.sum | noFiles
+	return s.sum | NoFiles
 }
 
 // match adds what the rest of a pattern covers below path.
