@@ -112,6 +112,7 @@ func (l launch) reportOwnFailure(status job.Status) {
 	for end := time.Now().Add(stopTime); time.Now().Before(end) && !ipc.Held(l.plan.Job.KillSocket()); {
 		time.Sleep(20 * time.Millisecond)
 	}
+	_ = ipc.Send(l.plan.Job.Socket, wire.Message{}) // the guard answers only once it has sent that stop's signals
 }
 
 // say writes to the step's stderr and to the record.
