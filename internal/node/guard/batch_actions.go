@@ -171,7 +171,7 @@ func (b *batch) signalSteps(sig syscall.Signal) {
 		if len(steps) == 0 {
 			return event.Relayed{Signal: sig}
 		}
-		isAstray, err := b.orderSteps(b.job.Address, sent, func() bool { return isAnyAlive(idsOf(steps)) })
+		isAstray, err := b.orderSteps(b.job.Address, sent, func() bool { return isAnyAlive(proctree.IDs(steps)) })
 		b.journal.complain(news.SignalSteps, err)
 		return event.Relayed{Signal: sig, IsAstray: isAstray}
 	})

@@ -67,7 +67,7 @@ func (b *batch) abandon(a action.Abandon) {
 		request.Purpose = survey.Tasks
 		trees = slices.DeleteFunc(trees, (*proctree.Process).IsKeeper)
 	}
-	sruns := idsOf(proctree.Steps(trees))
+	sruns := proctree.IDs(proctree.Steps(trees))
 	v := visit.From(b.plan, b.env).Without(a.Silent)
 	b.spawn(func() {
 		for ; isAnyAlive(sruns); time.Sleep(time.Second) {

@@ -101,13 +101,6 @@ func isAnyAlive(ids []proctree.ID) bool {
 	return slices.ContainsFunc(ids, func(id proctree.ID) bool { return !hasEnded(id) })
 }
 
-func idsOf(processes []*proctree.Process) (ids []proctree.ID) {
-	for _, p := range processes {
-		ids = append(ids, p.ID)
-	}
-	return ids
-}
-
 // poll notices the end of exposed steps. A shell at the gate has it do so at once.
 func (b *batch) poll() {
 	before := len(b.steps.exposed)

@@ -113,6 +113,14 @@ func (p *Process) IsGuard(role string) bool {
 	return len(p.Argv) > 1 && path.Base(p.Argv[0]) == "xguard" && p.Argv[1] == role
 }
 
+// IDs lists those of the processes.
+func IDs(processes []*Process) (all []ID) {
+	for _, p := range processes {
+		all = append(all, p.ID)
+	}
+	return all
+}
+
 // StartsGuard reports whether p is the launcher of a task or a visit, which is about to become its guard.
 func (p *Process) StartsGuard() bool {
 	_, found := cutLauncher(p.Argv)

@@ -6,10 +6,9 @@ import (
 	"strconv"
 	"time"
 
-	"xbatch/internal/slurm"
-
 	"xbatch/internal/node/ipc"
 	"xbatch/internal/node/wire"
+	"xbatch/internal/slurm"
 	"xbatch/internal/slurm/options"
 	"xbatch/rewrite"
 )

@@ -92,7 +92,7 @@ func withoutRepeatedSteps(events []record.Event) []record.Event {
 			repeated[e.Command] = true
 		}
 	}
-	return slices.DeleteFunc(events, func(e record.Event) bool { return e.Task != nil && repeated[e.Task.Try] })
+	return slices.DeleteFunc(events, func(e record.Event) bool { return repeated[e.Try()] })
 }
 
 // awaitsAttempt reports whether the guard has requeued the job for that one, which has yet to begin.

@@ -114,7 +114,7 @@ type Watch struct {
 
 // Watch begins to follow a delivery that has been made.
 func (d *Delivery) Watch() Watch {
-	w := Watch{programs: ids(d.Programs()), steps: ids(d.Steps())}
+	w := Watch{programs: proctree.IDs(d.Programs()), steps: proctree.IDs(d.Steps())}
 	w.reaped, w.saved = map[int]job.Status{}, map[proctree.ID]int{}
 	w.progress = event.Progressed{Left: len(w.programs), StepsLeft: len(w.steps)}
 	w.reported = w.progress
@@ -124,13 +124,6 @@ func (d *Delivery) Watch() Watch {
 		}
 	}
 	return w
-}
-
-func ids(processes []*proctree.Process) (all []proctree.ID) {
-	for _, p := range processes {
-		all = append(all, p.ID)
-	}
-	return all
 }
 
 // Follows reports whether a program was asked, and is not known to have ended.
