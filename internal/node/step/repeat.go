@@ -44,14 +44,21 @@ func repeat(prepare func(try string) launch) (job.Status, error) {
 		began, before := time.Now(), files.Digest()
 		status, signalled, err := l.run([]uintptr{0, 1, 2}, caught.Signals)
 		failure, hasFailed := l.ownFailure(status)
-		if err != nil || signalled || !hasFailed || !l.isWanted() {
+		if err != nil || signalled || !hasFailed {
 			l.reportTerm(status)
 			return status, err
+		}
+		isEnding, obstacle := l.isJobEnding()
+		if isEnding {
+			l.reportTerm(status)
+			return status, nil
 		}
 		took := time.Since(began)
 		streak.Progressed = restart.IsProgress(l.plan.Settings, restart.FilesDiffer(before, files.Digest()), took)
 		streak.Brief = restart.BriefAfter(streak.Brief, took)
-		obstacle := streak.Obstacle(l.plan.MaxFailures)
+		if obstacle == nil {
+			obstacle = streak.Obstacle(l.plan.MaxFailures)
+		}
 		if obstacle == nil {
 			obstacle = start.rewind()
 		}
@@ -86,17 +93,20 @@ func hasFailedBare(l launch, status job.Status) bool {
 	return !status.OK() && !isInterrupted && status.Code != wire.ExitSaved && !l.isMPIs
 }
 
-// isWanted is false once the job is being stopped, ended or preempted, or may be.
-func (l launch) isWanted() bool {
+// isJobEnding reports whether the job is being stopped, ended or preempted. Not to know is an obstacle.
+func (l launch) isJobEnding() (bool, news.Obstacle) {
 	if l.plan.Supervised() && ipc.Held(l.plan.Job.KillSocket()) {
-		return false
+		return true, nil
 	}
 	var info job.Info
 	err := slurm.Retry(func() (err error) {
 		info, err = l.client().Status(l.jobAddress())
 		return err
 	})
-	return err == nil && info.Running && !info.InGrace()
+	if err != nil {
+		return false, news.Unanswered{Err: err}
+	}
+	return !info.Running || info.InGrace(), nil
 }
 
 // reportOwnFailure stops the job, as the failure of a task would. It waits for that stop to begin, since only
