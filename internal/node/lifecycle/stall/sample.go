@@ -11,7 +11,7 @@ import (
 
 func (w *Watch) sampled(now time.Time, e event.Sampled, isExcused bool) {
 	switch {
-	case w.state == reporting || e.Lines.From != w.place: // the latter was meant for an earlier attempt
+	case w.state == reporting:
 	case e.IsBaseline:
 		w.takeBaseline(now, e)
 	default:
