@@ -241,7 +241,8 @@ func lasted(ts *testscript.TestScript, args []string) {
 func poll(ts *testscript.TestScript, what string, done func() bool) {
 	for began := time.Now(); !done(); {
 		if time.Since(began) > *patience {
-			_ = ts.Exec("bash", "-c", "squeue; ps -eHo pid,stat,args | cut -c-150; tail -n 30 ./*.out") // only to help
+			const show = "squeue; ps -eHo pid,stat,args | cut -c-150; find . -name '*.out' | xargs tail -vn 30"
+			_ = ts.Exec("bash", "-c", show) // only to help
 			ts.Fatalf("gave up waiting for %s", what)
 		}
 		// A query costs more than all else that a waiting lab does, so a long wait makes few.

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -37,6 +38,8 @@ const (
 // pulse keeps a watcher on each node of a job with spares. Slurm takes minutes to notice that a node has died.
 // A nil pulse is that of any other job.
 type pulse struct {
+	// here is the guard's own node. It lives, so its silence is the fault of the step.
+	here  string
 	mutex sync.Mutex
 	// missed counts the beats that each node has not answered.
 	missed map[string]int
@@ -44,11 +47,13 @@ type pulse struct {
 	present map[string]bool
 	next    wire.Beat
 	stdin   io.WriteCloser // of the last step, or nil
-	gone    chan struct{}
+	// srun is that of a step which has answered from here, or nil. One may take long to start.
+	srun *os.Process
+	gone chan struct{}
 }
 
 func (b *batch) startPulse() {
-	p := &pulse{missed: map[string]int{}, present: map[string]bool{}, gone: make(chan struct{})}
+	p := &pulse{here: b.plan.Job.Node, missed: map[string]int{}, present: map[string]bool{}, gone: make(chan struct{})}
 	p.next.Attempt = b.journal.attempt()
 	for _, name := range b.nodes.all {
 		p.missed[name] = 0
@@ -95,10 +100,11 @@ func (p *pulse) runStep(v visit.Visit, try int) error {
 	}
 	complaint := "its step has ended"
 	for lines := bufio.NewScanner(output); lines.Scan(); {
-		if !p.heard(lines.Text()) && strings.HasPrefix(lines.Text(), "srun: ") {
+		if !p.heard(lines.Text(), srun.Process) && strings.HasPrefix(lines.Text(), "srun: ") {
 			complaint = lines.Text()
 		}
 	}
+	p.endStep()
 	_ = srun.Wait() // its words say more
 	return errors.New(complaint)
 }
@@ -117,12 +123,15 @@ func (p *pulse) start(srun *exec.Cmd) (io.Reader, error) {
 }
 
 // heard reports whether a line is a node's answer.
-func (p *pulse) heard(name string) bool {
+func (p *pulse) heard(name string, srun *os.Process) bool {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	_, isNode := p.missed[name]
 	if isNode {
 		p.missed[name], p.present[name] = 0, true
+	}
+	if name == p.here {
+		p.srun = srun
 	}
 	return isNode
 }
@@ -151,11 +160,25 @@ func (p *pulse) count(tell func(silent []string)) {
 	var before []string
 	for ; !p.isOver(); time.Sleep(beatTime) {
 		silent := p.silent()
+		if slices.Contains(silent, p.here) {
+			p.endStep()
+		}
 		if !slices.Equal(silent, before) {
 			tell(silent)
 		}
 		before = silent
 	}
+}
+
+// endStep makes way for the next. srun aborts a step when a node resets its connection, and then waits for
+// that node until KillWait is over.
+func (p *pulse) endStep() {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if p.srun != nil {
+		_ = p.srun.Kill() // it may have ended by itself
+	}
+	p.srun = nil
 }
 
 func (p *pulse) silent() (names []string) {

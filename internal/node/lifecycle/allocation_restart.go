@@ -15,8 +15,8 @@ import (
 // premises is what outlasts an attempt, and matters to a restart in place.
 type premises struct {
 	roster restart.Roster
-	// pulseless are the nodes that have no pulse, spares too.
-	pulseless []string
+	// pulseless are the nodes that have no pulse, spares too. unfit are those of them that seem to be dead.
+	pulseless, unfit []string
 	// brief counts the attempts in a row that have ended soon, before the present one.
 	brief                 int
 	orders                orders
@@ -58,7 +58,7 @@ func (o *orders) noteReply(e event.Event) {
 func (p *premises) place(now time.Time, a *Attempt) restart.Place {
 	place := restart.Place{
 		Roster:      p.roster,
-		Pulseless:   p.pulseless,
+		Unfit:       p.unfit,
 		Brief:       p.brief,
 		LimitIsNear: p.limit.isNear(now),
 		OrderAstray: p.orders.isAstray,
@@ -72,9 +72,12 @@ func (p *premises) place(now time.Time, a *Attempt) restart.Place {
 }
 
 func (a *Allocation) pulseChanged(pulseless []string) {
-	a.premises.pulseless = pulseless
+	a.premises.pulseless, a.premises.unfit = pulseless, pulseless
+	if slices.Contains(pulseless, a.plan.Job.Node) { // this node lives, so the fault is the step's
+		a.premises.unfit = nil
+	}
 	isSpare := func(name string) bool { return !slices.Contains(a.premises.roster.Working, name) }
-	a.attempt.look.hasSpare = a.premises.roster.HasSpare(pulseless)
+	a.attempt.look.hasSpare = a.premises.roster.HasSpare(a.premises.unfit)
 	a.attempt.pulseChanged(slices.DeleteFunc(slices.Clone(pulseless), isSpare))
 }
 

@@ -78,7 +78,11 @@ func TestRestartInPlace(t *testing.T) {
 		{"but not one without a pulse", "", died, []beat{
 			{PulseChanged{Silent: []string{"n2", "n3"}}, ""}, {runs, "Inspect"},
 		}},
-		{"nor where steps take turns", "", []beat{{StepsShare{}, ""}}, slices.Concat(died, []beat{{runs, "Inspect"}})},
+		{"unless the guard's own node has none either", "", died, []beat{
+			{PulseChanged{Silent: []string{"n1", "n2", "n3"}}, ""},
+			{runs, "Say suspect, Say restart node, Renew 2 n1 n3 crowded, Say start node, Prepare"},
+		}},
+		{"no spare takes over where steps take turns", "", []beat{{StepsShare{}, ""}}, slices.Concat(died, []beat{{runs, "Inspect"}})},
 		{"even if they begin to only afterwards", "", died, []beat{
 			{runs, "Say suspect, Say restart node, Renew 2 n1 n3 crowded, Say start node, Prepare"},
 			{Prepared{}, "Launch"}, {StepsShare{}, "Say node node, " + halts},

@@ -11,8 +11,8 @@ import (
 // Place is what a restart in this allocation depends on.
 type Place struct {
 	Roster Roster
-	// Pulseless are nodes that seem to be dead, and so are no spares for now.
-	Pulseless []string
+	// Unfit are nodes that seem to be dead, and so are no spares for now.
+	Unfit []string
 	// Brief counts the attempts in a row, up to this one, that have ended within a minute.
 	Brief int
 	// LimitIsNear means that the time limit could strike before the next attempt is able to see to it.
@@ -40,7 +40,7 @@ func (f Facts) again() Decision {
 	f.Blame.Nodes = f.Place.Roster.AtWork(f.Blame.Nodes)
 	hindrance := news.FirstNodeIsSuspect
 	if !slices.Contains(f.Blame.Nodes, f.Plan.Job.Node) {
-		roster, swap := f.Place.Roster.Replace(f.Blame, f.Place.Pulseless)
+		roster, swap := f.Place.Roster.Replace(f.Blame, f.Place.Unfit)
 		if len(swap.In) == len(f.Blame.Nodes) {
 			return Restart{Roster: roster, Swap: swap}
 		}
