@@ -146,6 +146,9 @@ func (p Plan) Supervised() bool { return p.Job.Socket != "" }
 // KillSocket names the socket that the batch guard holds once it has told the steps to end.
 func (j Job) KillSocket() string { return j.Socket + "/killed" }
 
+// OrderSocket names the one that it holds while it is still telling them.
+func (j Job) OrderSocket() string { return j.Socket + "/ordering" }
+
 // Acts reports whether the guard may do more than log.
 func (p Plan) Acts() bool { return p.Guard == settings.On }
 

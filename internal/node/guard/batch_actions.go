@@ -159,15 +159,14 @@ func (b *batch) findFailure() event.Event {
 
 // signalSteps may deliver sig more than once, and late. The tasks allow for that.
 func (b *batch) signalSteps(sig syscall.Signal) {
+	release := func() {}
 	if sig == wire.Abort || sig == wire.Quit {
-		socket, err := ipc.Listen(b.plan.Job.KillSocket())
-		if err == nil { // without it a later step is not spared
-			b.killSocket = &socket
-		}
+		release = b.spareLaterSteps()
 	}
 	steps := proctree.Steps(procfs.Read(procfs.Own()))
 	sent := lifecycle.StepSignal(sig, steps, b.plan.Site)
 	b.await(func() event.Event {
+		defer release()
 		if len(steps) == 0 {
 			return event.Relayed{Signal: sig}
 		}
@@ -175,6 +174,20 @@ func (b *batch) signalSteps(sig syscall.Signal) {
 		b.journal.complain(news.SignalSteps, err)
 		return event.Relayed{Signal: sig, IsAstray: isAstray}
 	})
+}
+
+// spareLaterSteps keeps an order to end from those of an EXIT trap. They wait until release is called, and
+// then ignore a late copy.
+func (b *batch) spareLaterSteps() (release func()) {
+	killed, err := ipc.Listen(b.plan.Job.KillSocket())
+	if err == nil { // without it a later step is not spared
+		b.killSocket = &killed
+	}
+	ordering, err := ipc.Listen(b.plan.Job.OrderSocket())
+	if err != nil { // an earlier order still holds it
+		return func() {}
+	}
+	return ordering.Close
 }
 
 func (b *batch) runCommand() {

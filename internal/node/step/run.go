@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -28,6 +29,9 @@ import (
 )
 
 const say ui.Printer = "xrun"
+
+// orderTime is the longest that a step waits for an order to the others, since an EXIT trap may have little time.
+const orderTime = 10 * time.Second
 
 // Policy decides for a step outside a guarded job.
 type Policy interface {
@@ -86,6 +90,7 @@ func (r *request) run(args []string) (job.Status, error) {
 		fmt.Fprintln(os.Stderr, "xbatch: the step runs without the guard:", fault)
 		r.plan, r.policy = plan.Plan{}, nil
 	}
+	r.awaitOrder()
 	switch {
 	case r.line.Help:
 		_, err := fmt.Print(xflag.Help(options.Srun))
@@ -127,6 +132,15 @@ func (r *request) run(args []string) (job.Status, error) {
 			"xbatch: with guard=on this would be a daemon step, and what it starts would outlive it")
 	}
 	return r.guarded()
+}
+
+// awaitOrder holds back a step that starts while the others are being told to end. That signal goes to the whole
+// job, and would kill a task whose guard has yet to start.
+func (r *request) awaitOrder() {
+	end := time.Now().Add(orderTime)
+	for r.plan.Supervised() && ipc.Held(r.plan.Job.OrderSocket()) && time.Now().Before(end) {
+		time.Sleep(20 * time.Millisecond)
+	}
 }
 
 func (r *request) explain() error {
