@@ -82,7 +82,9 @@ func TestRestartInPlace(t *testing.T) {
 			{PulseChanged{Silent: []string{"n1", "n2", "n3"}}, ""},
 			{runs, "Say suspect, Say restart node, Renew 2 n1 n3 crowded, Say start node, Prepare"},
 		}},
-		{"no spare takes over where steps take turns", "", []beat{{StepsShare{}, ""}}, slices.Concat(died, []beat{{runs, "Inspect"}})},
+		{"no spare takes over where steps take turns", "", []beat{{StepsShare{}, ""}}, slices.Concat(
+			died, []beat{{runs, "Inspect"}},
+		)},
 		{"even if they begin to only afterwards", "", died, []beat{
 			{runs, "Say suspect, Say restart node, Renew 2 n1 n3 crowded, Say start node, Prepare"},
 			{Prepared{}, "Launch"}, {StepsShare{}, "Say node node, " + halts},
