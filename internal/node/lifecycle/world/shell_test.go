@@ -194,7 +194,7 @@ func thenWait(c command) command {
 	return func(sh *bash) []*process {
 		inBackground(c)(sh)
 		sh.isInWait = true
-		return []*process{sh.children[len(sh.children)-1]}
+		return slices.Clone(sh.children[max(len(sh.children)-1, 0):]) // it may have ended already
 	}
 }
 
