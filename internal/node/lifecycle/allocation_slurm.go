@@ -65,7 +65,7 @@ func (a *Allocation) learn(e event.Answered, why reasons) {
 		a.attempt.heardOfGrace()
 	}
 	if why.has(forStep) {
-		a.attempt.heardAfterStep(e.Err)
+		a.attempt.heardAfterStep(e)
 	}
 	switch {
 	case why.has(toDecide):
@@ -79,6 +79,9 @@ func (a *Allocation) learn(e event.Answered, why reasons) {
 		a.watchLimit(e.Info)
 	default: // its TERM is on the way
 		a.followUp.answers.Runs = false
+		if a.slurm.awaits(forStep) { // or it is lost
+			a.setTimer(action.Retry, queryAgainTime)
+		}
 	}
 }
 

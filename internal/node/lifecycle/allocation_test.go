@@ -681,6 +681,10 @@ func TestAllocation(t *testing.T) {
 		{name: "but not for ever", flags: "--on-preempt=checkpoint", before: termedInSilence, beats: []beat{
 			{5 * time.Minute, ""}, {rangRetry, "Query"}, {away, "SetTimer retry 5s"}, {gate, "go"},
 		}},
+		{name: "the final TERM may lag behind the word that the job is gone", flags: "--on-preempt=checkpoint",
+			before: termedInSilence, beats: []beat{
+				{rangRetry, "Query"}, {cancelled, "SetTimer retry 5s"}, {gate, "hold"}, {sigterm, "Query"},
+			}},
 		{name: "a later answer can show that the grace time has ended a step", flags: "--on-preempt=continue",
 			before: start, beats: []beat{
 				{StepExposed{}, ""}, {ExposedEnded{Count: 1}, "Query"}, {away, ""}, {ok, "Clear"}, {Cleared{}, "Query"},

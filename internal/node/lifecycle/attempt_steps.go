@@ -127,10 +127,11 @@ func (a *Attempt) stepMayBeCut() {
 	}
 }
 
-// heardAfterStep takes the outcome of that query. A controller that preempts is often busy, so after a step
-// that has died of TERM the script goes on waiting for it.
-func (a *Attempt) heardAfterStep(err error) {
-	if errors.Is(err, job.ErrAway) && !a.slurm.inGrace() && a.now.Sub(a.steps.terminated) < maxWait {
+// heardAfterStep takes the outcome of that query. After a step that has died of TERM the script goes on
+// waiting for a controller that is away, as one that preempts often is, and for a final TERM that is on its way.
+func (a *Attempt) heardAfterStep(e event.Answered) {
+	isOpen := errors.Is(e.Err, job.ErrAway) || e.Err == nil && !e.Info.Running
+	if isOpen && !a.slurm.inGrace() && a.now.Sub(a.steps.terminated) < maxWait {
 		a.slurm.later |= forStep
 	}
 	a.blameGrace()
