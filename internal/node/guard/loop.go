@@ -134,6 +134,7 @@ func (l *loop) run(r role, m lifecycle.Machine) job.Status {
 	l.safely(func() { l.emit(event.Started{}) })
 	if l.counter != nil {
 		seen := l.kills
+		l.spawn(procfs.PinCode)
 		l.spawn(func() { l.counter.Watch(seen, func() { l.post(l.checkOOM) }) })
 	}
 	reap := l.reap
