@@ -9,8 +9,12 @@ import (
 	"xbatch/internal/node/proctree"
 )
 
-// maxFiles is how many descriptors of one process are read.
-const maxFiles = 1024
+const (
+	// maxFiles is how many descriptors of one process are read.
+	maxFiles = 1024
+	// guardName is that of our own processes, whose work is no sign of life.
+	guardName = "xguard"
+)
 
 // Activity returns a number that changes when any of pids or their descendants writes, or reads on
 // in a file, mapped or not. CPU time counts for nothing, since MPI spins while it waits. No file
@@ -47,7 +51,7 @@ type activity struct {
 }
 
 func (a *activity) add(p State) {
-	if p.Name == "xguard" {
+	if p.Name == guardName {
 		return
 	}
 	counters := read(p.PID, "io") // these include its children that have ended

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"xbatch/internal/job"
 	"xbatch/internal/linux"
@@ -13,8 +14,12 @@ import (
 	"xbatch/internal/plan"
 )
 
-// maxScript is how much of a shell's script is read.
-const maxScript = 1 << 20
+const (
+	// maxScript is how much of a shell's script is read.
+	maxScript = 1 << 20
+	// execTime is how long an exec may take on a busy node.
+	execTime = 500 * time.Millisecond
+)
 
 // Read returns the living among pids, each with its descendants.
 func Read(pids []int) []*proctree.Process {
@@ -58,11 +63,28 @@ func Dir(pid int) string {
 
 // Argv returns a process's command line, or nothing if that cannot be read.
 func Argv(pid int) []string {
-	text := unlessStuck(pid, func() string { return read(pid, "cmdline") })
+	text := unlessStuck(pid, func() string { return readCommandLine(pid) })
 	if text == "" {
 		return nil
 	}
 	return strings.Split(strings.TrimSuffix(text, "\x00"), "\x00")
+}
+
+// readCommandLine waits out an exec, in which a process has its memory but no command line yet.
+func readCommandLine(pid int) string {
+	deadline := time.Now().Add(execTime)
+	for {
+		text := read(pid, "cmdline")
+		if text != "" || !hasMemory(pid) || time.Now().After(deadline) {
+			return text
+		}
+		time.Sleep(time.Millisecond)
+	}
+}
+
+func hasMemory(pid int) bool {
+	pages, _, _ := strings.Cut(read(pid, "statm"), " ")
+	return pages != "" && pages != "0"
 }
 
 // Maps reports whether a process has loaded a library of that name.

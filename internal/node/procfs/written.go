@@ -22,10 +22,10 @@ func Effort(pids []int, cpu time.Duration) uint64 {
 }
 
 // Writes counts all that the processes in the trees have made, with their children that have ended. It leaves
-// out srun, which makes some to start its step.
+// out srun, which makes some to start its step, and a guard, which is among the trees while it exits.
 func Writes(trees []*proctree.Process) (count uint64) {
 	for _, p := range proctree.All(trees...) {
-		if !p.IsStep() {
+		if !p.IsStep() && p.Name != guardName {
 			count += writesOf(p.PID)
 		}
 	}
