@@ -9,12 +9,8 @@ import (
 	"xbatch/internal/node/proctree"
 )
 
-const (
-	// maxFiles is how many descriptors of one process are read.
-	maxFiles = 1024
-	// guardName is that of our own processes, whose work is no sign of life.
-	guardName = "xguard"
-)
+// maxFiles is how many descriptors of one process are read.
+const maxFiles = 1024
 
 // Activity returns a number that changes when any of pids or their descendants writes, or reads on
 // in a file, mapped or not. CPU time counts for nothing, since MPI spins while it waits. No file
@@ -51,7 +47,7 @@ type activity struct {
 }
 
 func (a *activity) add(p State) {
-	if p.Name == guardName {
+	if p.Name == "xguard" {
 		return
 	}
 	counters := read(p.PID, "io") // these include its children that have ended

@@ -25,7 +25,7 @@ func Effort(pids []int, cpu time.Duration) uint64 {
 // out srun, which makes some to start its step, and a guard, which is among the trees while it exits.
 func Writes(trees []*proctree.Process) (count uint64) {
 	for _, p := range proctree.All(trees...) {
-		if !p.IsStep() && p.Name != guardName {
+		if !p.IsStep() && !p.IsOurs() {
 			count += writesOf(p.PID)
 		}
 	}
