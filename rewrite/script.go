@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 
+	"xbatch/internal/job"
 	"xbatch/internal/plan"
 	"xbatch/internal/shell"
 	"xbatch/internal/slurm/options"
@@ -67,7 +68,16 @@ func launcher(r Request, p plan.Plan) string {
 	first, later := logsToEmpty(p)
 	logs := "_xb_logs=(" + shell.Join([]string{strings.Join(first, " "), strings.Join(later, " ")}) + ")\n"
 	interpreter := "_xb_interpreter=(" + shell.Join(shell.Interpreter(r.Script)) + ")\n"
-	return locateGuard(p, unset) + logs + interpreter + templates.Batch(p.Job.Nodes)
+	return locateGuard(p, unset) + logs + interpreter + wholeArray(p) + templates.Batch(p.Job.Nodes)
+}
+
+// wholeArray is for a script that runs without the guard, which must split its work as before too.
+func wholeArray(p plan.Plan) string {
+	variables := job.ArrayVariables(p.Job.WholeArray)
+	if variables == nil {
+		return ""
+	}
+	return "export " + shell.Join(variables) + "\n"
 }
 
 func locateGuard(p plan.Plan, unset []string) string {

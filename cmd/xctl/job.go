@@ -10,18 +10,34 @@ import (
 
 	"xbatch/internal/job"
 	"xbatch/internal/login/cli"
+	"xbatch/internal/login/install"
 	"xbatch/internal/plan"
 	"xbatch/internal/slurm"
 	"xbatch/internal/xctl/running"
+	"xbatch/internal/xctl/why"
 )
 
 func newClient(env job.Env) slurm.Client { return slurm.NewClient(env, "").Within(20 * time.Second) }
+
+func newSources(env job.Env) why.Sources {
+	return why.NewSources(newClient(env), env.Get("USER"), install.State.Dir(env.Get))
+}
 
 func checkID(id string) error {
 	if !regexp.MustCompile(`^[1-9][0-9]*(_[0-9]+)?$`).MatchString(id) {
 		return fmt.Errorf("%q is not a job's id: write it like 1234, or 1234_7 for a task of an array", id)
 	}
 	return nil
+}
+
+// checkTasks is checkID for a command that also takes several tasks of an array.
+func checkTasks(id string) error {
+	array, list, isList := strings.Cut(id, "_[")
+	if !isList {
+		return checkID(id)
+	}
+	_, err := job.ParseArray(strings.TrimSuffix(list, "]"))
+	return cmp.Or(checkID(array), err)
 }
 
 // myRunning lists the user's running jobs, with the latest first. To have none is an error.

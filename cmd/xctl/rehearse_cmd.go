@@ -48,6 +48,7 @@ func (c rehearseCmd) Run(env job.Env) error {
 	if err != nil {
 		return err
 	}
+	maySkip := d.OnTimeout == settings.Requeue
 	if d.OnTimeout == settings.Stop || d.OnTimeout == settings.Retry {
 		fmt.Println("rehearsal: this script does not ask to save at its time limit; " +
 			"trying it with --on-timeout=requeue")
@@ -66,6 +67,7 @@ func (c rehearseCmd) Run(env job.Env) error {
 		Env:      env,
 		After:    max(after, time.Second),
 		Attempts: c.Attempts,
+		MaySkip:  maySkip,
 		Out:      os.Stdout,
 	}.Run()
 	if err == nil && !ok {

@@ -8,26 +8,20 @@ import (
 
 	"xbatch/internal/job"
 	"xbatch/internal/login/cli"
-	"xbatch/internal/login/install"
 	"xbatch/internal/login/policy"
-	"xbatch/internal/record/store"
 	"xbatch/internal/settings"
 	"xbatch/internal/xctl/why"
 )
 
 type whyCmd struct {
-	Jobs    []string `arg:"" optional:"" help:"Ids of jobs, or ARRAY_TASK. Without any, your latest job."`
+	Jobs    []string `arg:"" optional:"" help:"Ids of jobs, ARRAY_TASK or ARRAY_[TASKS]. Without any, your latest job."`
 	Reports string   `placeholder:"DIR" help:"The drop box, for another user's job (default: the policy's report-to)."`
 	JSON    bool     `help:"Print a JSON array, with an object for each job or task."`
 }
 
 func (c whyCmd) Run(env job.Env) error {
-	sources := why.Sources{
-		Client:    newClient(env),
-		User:      env.Get("USER"),
-		RecordDir: install.State.Dir(env.Get),
-		DropBox:   c.Reports,
-	}
+	sources := newSources(env)
+	sources.DropBox, sources.OnSkip = c.Reports, saySkipped
 	_, err := os.ReadDir(c.Reports)
 	if c.Reports != "" && err != nil {
 		return fmt.Errorf("--reports: %w", err)
@@ -50,15 +44,14 @@ func (c whyCmd) Run(env job.Env) error {
 		faults []error
 	)
 	for _, id := range c.Jobs {
-		if err := checkID(id); err != nil {
+		if err := checkTasks(id); err != nil {
 			return err
 		}
-		sayDamage(store.Find(sources.RecordDir, id))
-		reports, err := sources.Gather(id)
+		j, err := sources.Gather(id)
 		faults = append(faults, err)
 		if err == nil {
-			all = append(all, reports...)
-			texts = append(texts, why.Text(id, reports))
+			all = append(all, j.Reports...)
+			texts = append(texts, why.Text(j))
 		}
 	}
 	if c.JSON && all != nil {
@@ -67,13 +60,4 @@ func (c whyCmd) Run(env job.Env) error {
 		fmt.Print(strings.Join(texts, "\n"))
 	}
 	return errors.Join(faults...)
-}
-
-func sayDamage(records []store.File) {
-	for _, file := range records {
-		what := file.Skipped()
-		if what != "" {
-			saySkipped(what)
-		}
-	}
 }

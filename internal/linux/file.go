@@ -59,3 +59,15 @@ func CopyFile(from, to string) error {
 	}
 	return nil
 }
+
+// ReadEnd returns that many bytes from the end of a regular file, or as many as can be read.
+func ReadEnd(path string, length int64) string {
+	file, err := OpenRegular(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	_, _ = file.Seek(-length, io.SeekEnd)               // fails for a short file, which is read whole
+	text, _ := io.ReadAll(io.LimitReader(file, length)) // a part is better than nothing
+	return string(text)
+}

@@ -73,6 +73,12 @@ type Job struct {
 	// --ntasks-per-node.
 	Nodes     int
 	OurSpread bool
+	// CommandLine is a record.CommandLine in its packed form, which only a job that does not finish reads.
+	CommandLine string
+	// WholeArray is the --array that the script is to see, in a job that runs a part of that again.
+	WholeArray string
+	// MaySkip means that its script may skip the results that it finds, when xctl rerun submits it again.
+	MaySkip bool
 
 	// The batch guard adds these, and so binds the plan to its job.
 	ID           string // SLURM_JOB_ID
@@ -152,8 +158,15 @@ func (j Job) OrderSocket() string { return j.Socket + "/ordering" }
 // Acts reports whether the guard may do more than log.
 func (p Plan) Acts() bool { return p.Guard == settings.On }
 
-// MayRunAgain reports whether a setting can have the script run once more.
-func (p Plan) MayRunAgain() bool { return p.Restarts() || p.Returns() && !p.Job.NoRequeue }
+// FollowsOutputs reports whether the script may run once more, and could then take half a result for a whole one.
+func (p Plan) FollowsOutputs() bool {
+	return p.Restarts() || p.Returns() && !p.Job.NoRequeue || p.Job.MaySkip
+}
+
+// ReviewsStalls reports whether done-command has the last word on a script that is stopped for a stall.
+func (p Plan) ReviewsStalls() bool {
+	return p.Acts() && p.DoneCommand != "" && p.Watches() && p.OnStall != settings.Warn
+}
 
 // Gated reports whether anything could make the script stop before its next command.
 func (p Plan) Gated() bool { return p.Acts() && p.ShellTraps }

@@ -45,6 +45,10 @@ const (
 	CutShort     Kind = "cut"           // files that a shell had opened for commands which did not finish
 	Doubtful     Kind = "doubt"         // other files that those may have left unfinished
 	Peak         Kind = "peak"          // the memory that the job has used on one of its other nodes
+	Unfinished   Kind = "unfinished"    // an attempt has ended without success
+	Halted       Kind = "halt"          // the rest of the task's array was held
+	LeftRunning  Kind = "left"          // the script has ended before programs that it had started
+	FoundDone    Kind = "done"          // done-command holds, though the script had to be stopped
 	Ended        Kind = "end"           // an attempt that had another event, or a summary, has ended
 	Noted        Kind = "note"          // anything else
 )
@@ -102,10 +106,13 @@ type Event struct {
 	Work *Work     `json:"work,omitempty"`
 	// Cut is set for CutShort.
 	Cut []CutFile `json:"cut,omitempty"`
+	// CommandLine and Logs are set for Unfinished. The log of standard error is last.
+	CommandLine *CommandLine `json:"command_line,omitempty"`
+	Logs        []Word       `json:"logs,omitempty"`
 	// Deadline is when the time limit would have struck, for Ended.
 	Deadline time.Time    `json:"deadline,omitzero"`
 	Usage    *usage.Usage `json:"usage,omitempty"`
-	// Allocation is set for Ended, and in all that a site is sent.
+	// Allocation is set for Ended and Unfinished, and in all that a site is sent.
 	*Allocation
 	// Text is the line in the job's log.
 	Text string `json:"text,omitempty"`
@@ -152,6 +159,9 @@ type Work struct {
 	// Began and Ended are when it stood at From and at To. A time between them is the clock's, and no progress.
 	Began time.Time `json:"began,omitzero"`
 	Ended time.Time `json:"ended,omitzero"`
+	// Outcome stands for all that is known of what an attempt has done, if it has ended early with its work not
+	// done. Otherwise it is 0.
+	Outcome uint64 `json:"outcome,omitempty,string"`
 }
 
 // Task names one task of a step.
@@ -166,10 +176,16 @@ type Task struct {
 // Parse returns the events of the last job in data. Ids come round again, so a file may start
 // with those of an older job. A line that is torn or not an event is passed over.
 func Parse(data []byte) []Event {
-	var events []Event
+	events, _ := ParseCounting(data)
+	return events
+}
+
+// ParseCounting is Parse, and also counts the lines that it passes over.
+func ParseCounting(data []byte) (events []Event, damaged int) {
 	for line := range bytes.Lines(data) {
 		var e Event
 		if json.Unmarshal(line, &e) != nil || e.Version < 1 || e.Attempt < 1 || e.Kind == "" {
+			damaged++
 			continue
 		}
 		if len(events) > 0 && e.isOfAnotherJob(events[len(events)-1]) {
@@ -177,7 +193,7 @@ func Parse(data []byte) []Event {
 		}
 		events = append(events, e)
 	}
-	return events
+	return events, damaged
 }
 
 // Try names the launch of a step that may be run again, if the event is of one of its tasks.

@@ -47,6 +47,9 @@ func lastNumber(text string) int {
 	return n
 }
 
+// IsForSite is false of the events that only serve the job and its owner.
+func (e Event) IsForSite() bool { return e.Kind != Peak && e.Kind != Unfinished }
+
 // ForSite returns the copy that a site gets. It holds no text from the job.
 func (e Event) ForSite(a Allocation, address string) Event {
 	e.Version, e.Job, e.Allocation = Version, address, &a

@@ -64,7 +64,8 @@ var All = []Setting{
 	{
 		Name: "done-command",
 		Help: "A shell command that says whether the work is finished. " +
-			"If it fails after a script that has exited 0, the work counts as unfinished, as with 85.",
+			"If it fails after a script that has exited 0, the work counts as unfinished, as with 85. " +
+			"If it succeeds after a stop for a stall, the job ends with 0.",
 		Bind:    func(s *Settings) Value { return Text(&s.DoneCommand, "COMMAND") },
 		JobOnly: true,
 	},
@@ -181,6 +182,13 @@ var All = []Setting{
 			"The script does not see one until it takes the place of a suspect or dead node, in a restart. " +
 			"The job needs an exact --nodes.",
 		Bind:    func(s *Settings) Value { return Count(&s.SpareNodes) },
+		JobOnly: true,
+	},
+	{
+		Name: "halt-after",
+		Help: "Holds the rest of an array once this many tasks in a row have failed. " +
+			"A row goes by the tasks' indices. 0 holds nothing.",
+		Bind:    func(s *Settings) Value { return Count(&s.HaltAfter) },
 		JobOnly: true,
 	},
 	{

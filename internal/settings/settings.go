@@ -81,6 +81,7 @@ type Settings struct {
 	OnFailure         Reaction
 	MaxFailures       int
 	SpareNodes        int
+	HaltAfter         int
 	NotifyCommand     string
 	HealthCommand     string
 	HealthTimeout     time.Duration

@@ -83,19 +83,21 @@ func (c Client) undo(before Fields, updates []job.Update) (back []job.Update) {
 	return back
 }
 
+// MarkPrefix stands before the cause in a job's Comment.
+const MarkPrefix = "xbatch:"
+
 // Mark puts a cause in a job's Comment, unless that holds anything but an earlier one.
 func (c Client) Mark(address, cause string) error {
-	const prefix = "xbatch:"
 	rows, err := c.columns(address, "Comment")
 	if err != nil {
 		return err
 	}
 	for _, row := range rows {
 		comment := strings.TrimPrefix(row["Comment"], "(null)")
-		earlier, marked := strings.CutPrefix(comment, prefix)
+		earlier, marked := strings.CutPrefix(comment, MarkPrefix)
 		if comment != "" && (!marked || strings.ContainsAny(earlier, " \n")) {
 			return nil
 		}
 	}
-	return c.Update(address, job.Update{Field: job.Comment, Value: prefix + cause})
+	return c.Update(address, job.Update{Field: job.Comment, Value: MarkPrefix + cause})
 }

@@ -19,6 +19,9 @@ import (
 // RetryTime is how long Retry goes on.
 const RetryTime = 3 * time.Minute
 
+// wholeLists keeps Slurm's commands from cutting a list of tasks short.
+const wholeLists = "SLURM_BITSTR_LEN=0"
+
 // Client makes our own calls to Slurm.
 type Client struct {
 	env     job.Env
@@ -31,7 +34,7 @@ func NewClient(env job.Env, dir string) Client {
 	env = env.WithoutPrefix("SQUEUE_", "SCANCEL_", "SCONTROL_", "SACCT_", "SINFO_", TrailPrefix)
 	env = env.Without("SLURM_CLUSTERS")
 	path := strings.Trim(env.Get("PATH")+":"+dir, ":") + ":/usr/bin:/usr/local/bin"
-	return Client{env.With("PATH="+path, "SLURM_TIME_FORMAT=%s", "LC_ALL=C"), job.QueryTimeout}
+	return Client{env.With("PATH="+path, "SLURM_TIME_FORMAT=%s", "LC_ALL=C", wholeLists), job.QueryTimeout}
 }
 
 // Within returns a client that waits that long for each answer.

@@ -30,17 +30,18 @@ func (c Client) columns(id string, names ...string) (map[string]Fields, error) {
 	return rows, err
 }
 
-// Accounts queries sacct for the jobs and steps with that id. Each has one line, with | between its columns.
-// Only the last column may be a user's text, in which a line break becomes a space.
-func (c Client) Accounts(id string, columns []string) (string, error) {
+// Accounts queries sacct for the jobs and steps with that id, with a row for each time that one has run.
+func (c Client) Accounts(id string, columns []string) (rows []Fields, err error) {
 	separator := newSeparator()
-	out, err := c.Run("sacct", "--noheader", "--parsable", "--delimiter="+separator, "--jobs="+id,
+	out, err := c.Run("sacct", "--noheader", "--parsable", "--duplicates", "--delimiter="+separator, "--jobs="+id,
 		"--format="+strings.Join(columns, ","))
-	var rows strings.Builder
 	for values := strings.Split(out, separator); len(values) > len(columns); values = values[len(columns):] {
 		values[0] = values[0][strings.LastIndex(values[0], "\n")+1:]
-		row := strings.Join(values[:len(columns)], "|")
-		rows.WriteString(strings.ReplaceAll(row, "\n", " ") + "\n")
+		row := make(Fields, len(columns))
+		for i, name := range columns {
+			row[name] = values[i]
+		}
+		rows = append(rows, row)
 	}
-	return rows.String(), err
+	return rows, err
 }

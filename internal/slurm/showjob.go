@@ -20,8 +20,8 @@ var squeueColumns = map[string]string{
 	"JobName": "Name", "MCS_label": "MCSLabel", "Account": "Account", "WCKey": "WCKey",
 	"Features": "Feature", "Prefer": "Prefer", "Network": "Network",
 
-	"WorkDir": "WorkDir", "Comment": "Comment", "StdOut": "StdOut", "SegmentSize": "SegmentSize",
-	"CpusPerTres": "cpus-per-tres", "MemPerTres": "mem-per-tres",
+	"WorkDir": "WorkDir", "Comment": "Comment", "StdOut": "StdOut", "StdErr": "StdErr",
+	"SegmentSize": "SegmentSize", "CpusPerTres": "cpus-per-tres", "MemPerTres": "mem-per-tres",
 	"TresPerJob": "tres-per-job", "TresPerNode": "tres-per-node",
 	"TresPerSocket": "tres-per-socket", "TresPerTask": "tres-per-task",
 }
@@ -94,7 +94,7 @@ func parseJob(shown string, texts Fields) (fields Fields, rest string) {
 		}
 		rest = after
 	}
-	fields["StdOut"] = logPath(fields)
+	fields["StdOut"], fields["StdErr"] = logPath(fields, "StdOut"), logPath(fields, "StdErr")
 	// A running job can be given another's fields as its comment.
 	if strings.Contains(fields["Comment"], "\n") {
 		_, after, _ := strings.Cut(rest, " Comment="+fields["Comment"])
@@ -104,8 +104,8 @@ func parseJob(shown string, texts Fields) (fields Fields, rest string) {
 }
 
 // logPath fills in the pattern that squeue gives for a job's log. It leaves what is not known yet.
-func logPath(f Fields) string {
-	pattern := f.Text("StdOut")
+func logPath(f Fields, log string) string {
+	pattern := f.Text(log)
 	if pattern == "" || f["BatchFlag"] == "0" {
 		return ""
 	}

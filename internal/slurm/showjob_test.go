@@ -77,14 +77,14 @@ func TestLogPath(t *testing.T) {
 			"JobId": "8", "ArrayJobId": "7", "ArrayTaskId": "1", "JobName": "name", "UserId": "me(1)",
 			"WorkDir": "/home", "StdOut": pattern,
 		}
-		if logPath(f) != want {
-			t.Errorf("%s: got %s", pattern, logPath(f))
+		if logPath(f, "StdOut") != want {
+			t.Errorf("%s: got %s", pattern, logPath(f, "StdOut"))
 		}
 	}
 }
 
 func TestTasksThatWaitHaveNoOneLog(t *testing.T) {
-	got := logPath(Fields{"ArrayJobId": "7", "ArrayTaskId": "1-4", "StdOut": "/%A_%a"})
+	got := logPath(Fields{"ArrayJobId": "7", "ArrayTaskId": "1-4", "StdOut": "/%A_%a"}, "StdOut")
 	if got != "/7_%a" {
 		t.Errorf("got %s", got)
 	}

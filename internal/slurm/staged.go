@@ -15,6 +15,32 @@ const (
 // StageRoots are where that directory is made, in order of preference.
 var StageRoots = []string{"/dev/shm", "/tmp"}
 
+// StagedScript fetches the script of a job that xbatch has submitted, from the controller or else from the accounts.
+// It gives nil if neither has it, or if the job was submitted in another way.
+func (c Client) StagedScript(address string) []byte {
+	jobs := "--jobs=" + address
+	for _, source := range []struct{ path, script []string }{
+		{
+			[]string{"squeue", "--noheader", "--all", "--states=all", "--format=%o", jobs},
+			[]string{"scontrol", "write", "batch_script", address, "-"},
+		},
+		{
+			[]string{"sacct", "--noheader", "--parsable2", "--allocations", "--format=SubmitLine", jobs},
+			[]string{"sacct", "--batch-script", jobs},
+		},
+	} {
+		path, _ := c.Run(source.path[0], source.path[1:]...) // it may not know the job
+		if Unstage(path) == path {
+			continue
+		}
+		out, _ := c.Run(source.script[0], source.script[1:]...) // nor keep its script
+		if start := strings.Index(out, "#!"); start >= 0 {
+			return []byte(out[start:])
+		}
+	}
+	return nil
+}
+
 // Unstage rewrites each staged path in text to what plain sbatch would have recorded.
 func Unstage(text string) string {
 	text = unstage(text, StagedFile, func(rest string) string { return rest })

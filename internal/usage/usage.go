@@ -3,7 +3,6 @@ package usage
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -28,32 +27,6 @@ type Usage struct {
 	LimitSeconds int `json:"limit_seconds,omitempty"`
 }
 
-// Most joins the tasks of an array, which must all fit in one request.
-func Most(all []Usage) (most Usage) {
-	var cpuSeconds, seconds float64
-	for _, u := range all {
-		if u.PeakMB > most.PeakMB {
-			most.PeakMB, most.LimitMB = u.PeakMB, u.LimitMB
-			most.Option, most.RequestMB = u.Option, u.RequestMB
-		}
-		if u.Seconds > most.Seconds {
-			most.Seconds, most.LimitSeconds = u.Seconds, u.LimitSeconds
-		}
-		if u.CPUSeconds > 0 {
-			cpuSeconds += u.CPUSeconds
-			seconds += float64(u.Seconds)
-			most.CPUs, most.FirstNode = u.CPUs, u.FirstNode
-		}
-	}
-	if seconds > 0 { // the share of all, as if the longest had used it
-		most.CPUSeconds = cpuSeconds / seconds * float64(most.Seconds)
-	}
-	if slices.ContainsFunc(all, func(u Usage) bool { return u.PeakMB == 0 }) {
-		most.PeakMB = 0
-	}
-	return most
-}
-
 // String lists the figures that are known.
 func (u Usage) String() string {
 	var parts []string
@@ -62,19 +35,23 @@ func (u Usage) String() string {
 		parts = append(parts, fmt.Sprintf("%dM of memory%s", u.PeakMB, limit))
 	}
 	if u.CPUSeconds > 0 && u.CPUs > 0 && u.Seconds > 0 {
-		text := fmt.Sprintf("%.1f of %d CPUs", u.CPUSeconds/float64(u.Seconds), u.CPUs)
-		if u.CPUs == 1 {
-			text = strings.TrimSuffix(text, "s")
-		}
-		if u.FirstNode {
-			text += " on its first node"
-		}
-		parts = append(parts, text)
+		parts = append(parts, u.cpuShare())
 	}
 	if u.Seconds > 0 {
 		parts = append(parts, spell(u.Seconds)+" of time"+outOf(u.LimitSeconds, spell(u.LimitSeconds)))
 	}
 	return strings.Join(parts, ", ")
+}
+
+func (u Usage) cpuShare() string {
+	text := fmt.Sprintf("%.1f of %d CPUs", u.CPUSeconds/float64(u.Seconds), u.CPUs)
+	if u.CPUs == 1 {
+		text = strings.TrimSuffix(text, "s")
+	}
+	if u.FirstNode {
+		text += " on its first node"
+	}
+	return text
 }
 
 func spell(seconds int) string { return settings.FormatDuration(time.Duration(seconds) * time.Second) }
@@ -86,26 +63,57 @@ func outOf(limit int, text string) string {
 	return " (limit " + text + ")"
 }
 
-// Request returns the options for a job like one that has finished with this usage. Memory has a
-// quarter to spare, and time a half.
+// TooLittle is memory that almost no program fits in, so that a number below it was meant as gigabytes.
+const TooLittle job.Megabytes = 100
+
+// MoreMemory is the option for a job that has run out of what that one gave it.
+func MoreMemory(option string, had job.Megabytes) string {
+	more := fmt.Sprintf("%s=%s", option, 2*had)
+	if had < TooLittle {
+		return fmt.Sprintf("%s, or %s=%dG if you meant that: a plain number is megabytes", more, option, had)
+	}
+	return more
+}
+
+// Request returns the options for a job like one that has finished with this usage.
 func (u Usage) Request() string {
 	var options []string
 	if u.PeakMB > 0 {
-		option, size := "--mem", max(u.PeakMB*5/4, u.PeakMB+50)
-		if u.LimitMB > 0 && u.RequestMB > 0 {
-			option, size = u.Option, (size*u.RequestMB+u.LimitMB-1)/u.LimitMB
-		}
-		step := 10
-		if size > 4<<10 {
-			step = 1 << 10
-		} else if size > 1000 {
-			step = 100
-		}
-		options = append(options, option+"="+job.Megabytes((size+step-1)/step*step).String())
+		options = append(options, u.memoryOption(u.PeakMB))
 	}
 	if u.Seconds > 0 {
-		minutes := max(u.Seconds*3/2, u.Seconds+60)/60 + 1
-		options = append(options, fmt.Sprintf("--time=%d:%02d:00", minutes/60, minutes%60))
+		options = append(options, TimeOption(timeFor(u.Seconds)))
 	}
 	return strings.Join(options, " ")
+}
+
+// memoryOption requests what a peak needs, in the way that u was requested.
+func (u Usage) memoryOption(peak int) string {
+	if u.LimitMB == 0 || u.RequestMB == 0 {
+		return "--mem=" + roundUp(memoryFor(peak)).String()
+	}
+	return u.Option + "=" + roundUp((memoryFor(peak)*u.RequestMB+u.LimitMB-1)/u.LimitMB).String()
+}
+
+// memoryFor leaves a quarter to spare.
+func memoryFor(peak int) int { return max(peak*5/4, peak+50) }
+
+// timeFor leaves a half.
+func timeFor(seconds int) time.Duration {
+	return time.Duration(max(seconds*3/2, seconds+60)/60+1) * time.Minute
+}
+
+func roundUp(size int) job.Megabytes {
+	step := 10
+	if size > 4<<10 {
+		step = 1 << 10
+	} else if size > 1000 {
+		step = 100
+	}
+	return job.Megabytes((size + step - 1) / step * step)
+}
+
+// TimeOption requests that limit.
+func TimeOption(limit time.Duration) string {
+	return fmt.Sprintf("--time=%d:%02d:00", limit/time.Hour, limit%time.Hour/time.Minute)
 }

@@ -18,6 +18,7 @@ import (
 	"xbatch/internal/settings"
 	"xbatch/internal/shell"
 	"xbatch/internal/slurm/options"
+	"xbatch/internal/usage"
 	"xbatch/rewrite"
 )
 
@@ -205,11 +206,10 @@ func (l *linter) checkLogDirectories() {
 }
 
 func (l *linter) checkMemory() {
-	const tooLittle = 100 // for almost any program, so gigabytes were meant
 	for _, name := range []string{"mem", "mem-per-cpu", "mem-per-gpu"} {
 		value := l.request.Given.Value(name)
 		size, err := strconv.Atoi(value)
-		if err == nil && size > 0 && size < tooLittle {
+		if err == nil && size > 0 && size < int(usage.TooLittle) {
 			const format = "--%s=%d asks for megabytes: write %[2]dG, or %[2]dM if that is meant"
 			l.add(l.lineOf("--"+name), 1, fmt.Sprintf(format, name, size))
 		}

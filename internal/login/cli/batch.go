@@ -11,6 +11,7 @@ import (
 
 	"xbatch/internal/job"
 	"xbatch/internal/login/check"
+	"xbatch/internal/login/outline"
 	"xbatch/internal/login/submit"
 	"xbatch/internal/plan"
 	"xbatch/internal/settings"
@@ -25,9 +26,12 @@ import (
 
 const say ui.Printer = "xbatch"
 
+var errPartOfArray = errors.New(
+	"the job would go to sbatch as it is, so its tasks would not get the SLURM_ARRAY_TASK_COUNT of the whole array")
+
 // Batch is xbatch.
 func Batch(args []string, env job.Env) job.Status {
-	b := batch{env: withoutParentJob(env)}
+	b := batch{env: withoutParentJob(env).Without(WholeArrayVariable), whole: env.Get(WholeArrayVariable)}
 	status, err := b.run(args)
 	if err != nil {
 		say.Errors(err)
@@ -48,6 +52,8 @@ type batch struct {
 	line    xflag.Line
 	source  submit.Source
 	refused bool
+	// whole is the value of WholeArrayVariable.
+	whole string
 }
 
 func (b *batch) run(args []string) (job.Status, error) {
@@ -144,6 +150,8 @@ func (b *batch) guarded(request rewrite.Request, d Decision) (job.Status, error)
 			say.Note(finding.String())
 		}
 	}
+	p.Job.CommandLine, p.Job.WholeArray = b.commandLine(request, given).Pack(), b.whole
+	p.Job.MaySkip = p.Job.Array || outline.LooksForFiles(request.Script)
 	generated := rewrite.Script(request, p, added)
 	if b.line.DryRun {
 		_, err := os.Stdout.Write(generated)
@@ -214,6 +222,8 @@ func (b *batch) untouched(flagErr, unread error) (job.Status, error) {
 		return job.Status{}, err
 	case b.missing != nil:
 		return job.Status{}, b.missing
+	case b.whole != "":
+		return job.Status{}, cmp.Or(unread, errPartOfArray)
 	}
 	return job.Status{}, submit.Untouched(b.sbatch, b.line.Slurm, b.source, b.env)
 }

@@ -61,8 +61,9 @@ type batch struct {
 type thisAttempt struct {
 	steps steps
 	files *progress.Files
-	// found is the log and progress-files as it has found them.
-	found record.Work
+	// found is the log and progress-files as it has found them, and foundErrors the size of standard error.
+	found       record.Work
+	foundErrors int64
 	// stopFiles tell of those that tasks and visits have made.
 	stopFiles []record.Event
 	// silent are the nodes for which its stop does not wait.
@@ -110,6 +111,7 @@ func newBatch(generated string, args []string, origin linux.Origin) (b *batch, e
 		return nil, fmt.Errorf("it cannot open a local socket: %w", err)
 	}
 	b = &batch{loop: newLoop(p, origin), thisAttempt: newThisAttempt(), args: args}
+	b.scriptPath = generated
 	roster, err := b.findNodes()
 	if err != nil {
 		return nil, fmt.Errorf("it cannot tell the job's nodes: %w", err)
@@ -175,7 +177,9 @@ func jobEnv(env job.Env, p plan.Plan, past record.Past) job.Env {
 	}
 	p.Job.ComesBack = p.Acts() && p.Returns()
 	p.Job.KilledBefore = past.Killed || past.LastCause == record.Unknown
-	p.Script = plan.Script{CopiesFromScratch: p.Script.CopiesFromScratch} // the rest is no task's concern
+	env = env.With(job.ArrayVariables(p.Job.WholeArray)...)
+	// The rest is no task's concern.
+	p.Script, p.Job.CommandLine, p.Job.WholeArray = plan.Script{CopiesFromScratch: p.Script.CopiesFromScratch}, "", ""
 	return env.With(
 		plan.JobVariable+"="+p.Pack(),
 		plan.SlurmDirVariable+"="+p.Install.SlurmDir,
@@ -193,7 +197,7 @@ func (b *batch) signalled(sig syscall.Signal) event.Signalled {
 
 func (b *batch) launch(listen bool) {
 	if b.plan.FollowsProgress() {
-		b.found = b.findWork()
+		b.findWork()
 	}
 	if listen && b.listener == nil {
 		b.listener = startListener(b)
@@ -246,10 +250,11 @@ func (b *batch) removeStopFiles() {
 
 func (b *batch) conclude() {
 	b.removeStopFiles()
-	unrecorded := b.reportOutputs(b.state.IsRequeued())
+	b.ending.status = *cmp.Or(b.exit, &job.Status{Signal: syscall.SIGKILL}) // Slurm's is about to come
+	b.ending.isRequeued = b.state.IsRequeued()
+	unrecorded := b.reportOutputs(!b.ending.isSuccess(b.job.Restarts))
 	if !b.concluded {
 		b.concluded = true
-		b.ending.status = *cmp.Or(b.exit, &job.Status{Signal: syscall.SIGKILL}) // Slurm's is about to come
 		for _, hook := range b.hooks.atExit {
 			hook.atExit(b.ending)
 		}

@@ -12,6 +12,7 @@ import (
 	"xbatch/internal/node/procfs"
 	"xbatch/internal/node/proctree"
 	"xbatch/internal/node/wire"
+	"xbatch/internal/record"
 	"xbatch/internal/record/news"
 	"xbatch/internal/slurm"
 )
@@ -29,10 +30,11 @@ func (b *batch) perform(a action.Action) {
 	case action.Abandon:
 		b.abandon(a)
 	case action.Review:
-		b.review()
+		b.review(a)
 	case action.Say:
 		b.journal.write(a.News)
 		b.notifyHooks(a.News.Event())
+		b.ending.hasGivenUp = b.ending.hasGivenUp || a.News.Event().Kind == record.GaveUp
 	case action.Note:
 		b.noteStopFile(a.News.Event().File)
 		b.journal.offer(a.News)
@@ -85,7 +87,7 @@ func (b *batch) callSlurm(a action.Action) {
 }
 
 func (b *batch) query(a action.Query) {
-	e, headway := event.Answered{Silence: b.log.silence()}, b.headway()
+	e, headway := event.Answered{Silence: b.log.silence()}, b.headway(a.IsUndone)
 	b.spawn(func() {
 		if a.Headway {
 			e.Headway = headway()

@@ -20,7 +20,7 @@ func (l *loop) openGate() {
 		return
 	}
 	options := gate.Options{Launchers: gate.LaunchersIn(l.plan.Launchers)}
-	options.Outputs = l.plan.MayRunAgain()
+	options.Outputs = l.plan.FollowsOutputs()
 	if l.counter != nil && l.plan.OnOOM != settings.Warn {
 		options.Counter = l.counter.Path
 	}

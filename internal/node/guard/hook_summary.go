@@ -8,6 +8,7 @@ import (
 
 	"xbatch/internal/job"
 	"xbatch/internal/node/lifecycle"
+	"xbatch/internal/node/wire"
 	"xbatch/internal/record"
 	"xbatch/internal/record/news"
 	"xbatch/internal/usage"
@@ -23,7 +24,32 @@ type ending struct {
 	running, last *job.Info
 	// ranBare means that a step has run without a guard.
 	ranBare bool
+	// isRequeued means that the job is on its way back into the queue.
+	isRequeued bool
+	// hasGivenUp means that the guard has found it unfinished, and would not have it back.
+	hasGivenUp bool
 }
+
+// slurmsCause is why Slurm has ended the attempt, or "" if it is not known to have.
+func (e ending) slurmsCause(restarts int) record.Cause {
+	if e.last == nil || e.last.Running {
+		return ""
+	}
+	return lifecycle.SlurmsCause(*e.last, restarts, time.Time{})
+}
+
+// interruption is what has ended an attempt that has not failed by itself, or "".
+func (e ending) interruption(restarts int) record.Cause {
+	switch {
+	case e.isRequeued:
+		return record.Requeue
+	case e.slurmsCause(restarts) == "" && e.status.Code == wire.ExitSaved && !e.hasGivenUp:
+		return record.Requested
+	}
+	return e.slurmsCause(restarts)
+}
+
+func (e ending) isSuccess(restarts int) bool { return e.status.OK() && e.interruption(restarts) == "" }
 
 func (e *ending) heard(info job.Info) {
 	e.last = &info
@@ -52,21 +78,27 @@ func newSummaryHook(t tools, env job.Env, memory func() news.Memory, m *meter) s
 func (h summaryHook) atExit(e ending) {
 	events := h.ownEvents()
 	if !h.plan.Summary && !h.journal.mattered.Load() && !slices.ContainsFunc(events, record.Event.Matters) {
+		h.closeRecord(e)
 		return
 	}
 	h.refresh(&e)
 	running := cmp.Or(e.running, new(job.Info))
 	line := news.Ended{Status: e.status, Deadline: running.End, IsFirst: h.journal.attempt() == 1}
 	line.Allocation = allocationOf(h.plan, h.env)
-	if e.last != nil && !e.last.Running {
-		line.Cause = lifecycle.SlurmsCause(*e.last, h.job.Restarts, time.Time{})
-	}
+	line.Cause = e.slurmsCause(h.job.Restarts)
 	if !h.plan.Summary {
 		h.journal.offer(line)
 		return
 	}
 	line.Usage = h.usage(line.Allocation.Nodes, *running, record.HighestPeak(events), e.ranBare)
 	h.journal.write(line)
+}
+
+// closeRecord keeps a job that has finished in a later attempt from being known only by its troubles.
+func (h summaryHook) closeRecord(e ending) {
+	if h.journal.attempt() > 1 && e.isSuccess(h.job.Restarts) {
+		h.journal.offer(news.Ended{Allocation: allocationOf(h.plan, h.env)})
+	}
 }
 
 // ownEvents reads those of this attempt, where its tasks may have recorded what the batch guard has not seen.

@@ -20,9 +20,9 @@ type (
 	beforeScript interface{ beforeScript(p *preparation) }
 	// onEvent is given each event that the lifecycle has the guard say.
 	onEvent interface{ onEvent(e record.Event) }
-	// afterScript follows a script that has exited 0, and may find its work unfinished.
+	// afterScript follows a script that has exited 0 or has stalled, and may find its work unfinished.
 	afterScript interface {
-		afterScript(env job.Env) (unfinished bool)
+		afterScript(a action.Review, env job.Env) (unfinished bool)
 	}
 	// atExit is told how the attempt has ended.
 	atExit interface{ atExit(e ending) }
@@ -74,10 +74,17 @@ func (b *batch) addHooks() {
 		h.onEvent = append(h.onEvent, &markHook{tools: t})
 	}
 	h.notify = newNotifyHook(b.plan, b.origin.Env, &b.journal, b.netted)
-	if b.plan.DoneCommand != "" {
-		h.afterScript = append(h.afterScript, doneHook{t})
+	done := &doneHook{tools: t}
+	if b.plan.ReviewsStalls() {
+		h.beforeScript = append(h.beforeScript, done)
 	}
-	h.atExit = append(h.atExit, newSummaryHook(t, b.origin.Env, b.memory, &b.meter))
+	if b.plan.DoneCommand != "" {
+		h.afterScript = append(h.afterScript, done)
+	}
+	h.atExit = []atExit{
+		unfinishedHook{t, b.origin.Env, time.Now(), b.memory},
+		newSummaryHook(t, b.origin.Env, b.memory, &b.meter),
+	}
 }
 
 func (b *batch) prepare(a action.Prepare) {
@@ -107,7 +114,7 @@ func (b *batch) prepare(a action.Prepare) {
 	})
 }
 
-func (b *batch) review() {
+func (b *batch) review(a action.Review) {
 	if len(b.hooks.afterScript) == 0 {
 		b.emit(event.Reviewed{})
 		return
@@ -116,7 +123,7 @@ func (b *batch) review() {
 	b.await(func() event.Event {
 		var e event.Reviewed
 		for _, hook := range b.hooks.afterScript {
-			e.Unfinished = hook.afterScript(env) || e.Unfinished
+			e.Unfinished = hook.afterScript(a, env) || e.Unfinished
 		}
 		return e
 	})

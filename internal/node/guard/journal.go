@@ -77,7 +77,7 @@ func (j *journal) copy(e record.Event) {
 	if e.Matters() {
 		j.mattered.Store(true)
 	}
-	if j.sink != nil && e.Kind != record.Peak {
+	if j.sink != nil && e.IsForSite() {
 		j.copies.add(func() { _ = j.sink(j.site(e)) }) // the job must not suffer for the site's sink
 	}
 }

@@ -54,6 +54,8 @@ type loop struct {
 	journal journal
 	role    role
 	machine lifecycle.Machine
+	// scriptPath is Slurm's copy of the job's script, for a batch guard.
+	scriptPath string
 
 	caught linux.Caught
 	posts  chan func()
@@ -85,6 +87,9 @@ type following struct {
 	asked   logSample      // at the last checkpoint
 	sweeper *sweep.Sweeper // nil unless processes are being ended
 	waiting []*gate.Question
+	// namesWork lasts from a Clear that asks for that until abandoned has been filled.
+	namesWork bool
+	abandoned []string
 
 	triage     *oom.Triage // nil until a kill
 	takesPulse bool

@@ -2,9 +2,13 @@ package guard
 
 import (
 	"cmp"
+	"slices"
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
+	"xbatch/internal/bounded"
 	"xbatch/internal/job"
 	"xbatch/internal/node/gate"
 	"xbatch/internal/node/lifecycle"
@@ -49,7 +53,7 @@ func (l *loop) tearDown(a action.Teardown) {
 
 func (l *loop) clear(a action.Clear) {
 	sweeper, orders := sweep.NewClear(time.Now(), a, procfs.Read(procfs.Own()))
-	l.sweeper = sweeper
+	l.sweeper, l.namesWork = sweeper, a.NamesWork
 	l.carryOut(orders)
 	l.sweepOn()
 }
@@ -62,6 +66,9 @@ func (l *loop) sweepOn() {
 		l.pipes.Tend(l.trees(), l.plan.Settings)
 	}
 	orders, progress := l.sweeper.Sweep(time.Now(), l.child.Child, processes{l.gate})
+	if l.namesWork && len(orders.Kill) > 0 {
+		l.namesWork, l.abandoned = false, l.findAbandoned(orders.Kill)
+	}
 	alive := l.carryOut(orders)
 	switch {
 	case progress == sweep.ShellsStay:
@@ -74,6 +81,18 @@ func (l *loop) sweepOn() {
 	default:
 		l.tickSoon(sweepInterval)
 	}
+}
+
+// findAbandoned passes over what has left the job's session, since that was meant to outlive its parent.
+func (l *loop) findAbandoned(orphans []int) []string {
+	own, _ := unix.Getsid(0) // it cannot fail for ourselves
+	hasLeft := func(pid int) bool {
+		session, err := unix.Getsid(pid)
+		return err != nil || session != own
+	}
+	trees := procfs.WithScripts(procfs.Read(slices.DeleteFunc(slices.Clone(orphans), hasLeft)))
+	script, _ := bounded.Call(ioTimeout, func() string { return procfs.ReadRegular(l.scriptPath) })
+	return proctree.Abandoned(trees, script, l.plan.Settings)
 }
 
 // expectKill says now what the guard would have said at its end, since Slurm will kill it too.
@@ -114,6 +133,6 @@ func (l *loop) cleared(e event.Cleared) {
 		l.child.Ended, l.child.status = true, job.Status{Signal: syscall.SIGKILL}
 		l.emit(event.Ended{Status: l.child.status})
 	}
-	l.sweeper = nil
+	l.sweeper, e.Abandoned, l.abandoned = nil, l.abandoned, nil
 	l.emit(e)
 }

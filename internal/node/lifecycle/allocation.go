@@ -115,7 +115,8 @@ func (a *Allocation) advance() {
 	reasons := a.slurm.begin()
 	if reasons != 0 {
 		mayRequeue := reasons.has(toDecide) || reasons.has(toKnow) && a.attempt.save.HasBegun()
-		a.do(action.Query{Headway: mayRequeue && a.plan.FollowsProgress()})
+		isUndone := a.attempt.review == foundUnfinished && a.attempt.stoppedFor == ""
+		a.do(action.Query{Headway: mayRequeue && a.plan.FollowsProgress(), IsUndone: isUndone})
 	}
 }
 

@@ -39,7 +39,7 @@ var attemptPhases = phases[phase]{
 	{clearing, []phase{over}},
 }
 
-// review is what the hooks say of a script that has exited 0.
+// review is what the hooks say of a script that has exited 0, or has stalled.
 type review uint8
 
 const (
@@ -47,6 +47,7 @@ const (
 	underReview
 	foundFinished
 	foundUnfinished
+	foundFinishedAnyway // after a stall
 )
 
 // Attempt is one run of the script, from the hooks before it until its last process has gone.
@@ -232,6 +233,7 @@ func (a *Attempt) disturb(sig syscall.Signal) {
 func (a *Attempt) checkpoint(cause record.Cause) {
 	if a.scriptRuns() {
 		a.save.Begin(cause)
+		a.save.MayReturn = restart.IsWanted(cause, a.plan.Settings) && a.mayRequeue(cause)
 	}
 }
 
@@ -311,14 +313,33 @@ func (a *Attempt) scriptEnded(e event.Ended) {
 
 func (a *Attempt) reviewed(e event.Reviewed) {
 	a.review = foundFinished
-	if e.Unfinished {
+	switch {
+	case e.Unfinished:
 		a.review = foundUnfinished
+	case a.stoppedFor == record.Stall && a.phase == ended:
+		a.review, a.status = foundFinishedAnyway, job.Status{}
+		a.say(news.FoundDone{})
 	}
+}
+
+// awaitsReview reports whether the hooks may yet judge the script. A stall may be that of a program which has
+// finished and will not exit, unless something else has gone wrong too.
+func (a *Attempt) awaitsReview() bool {
+	if a.review != unreviewed {
+		return false
+	}
+	if a.stoppedFor == record.Stall {
+		return a.plan.ReviewsStalls() && !a.isUnfinished() && a.kills.count == 0
+	}
+	return a.status.OK() && a.cause() == ""
 }
 
 // cleared may come early, since the teardown of a stop does not wait for what the attempt still awaits.
 // The next teardown then finds nothing, and says so again.
 func (a *Attempt) cleared(e event.Cleared) {
+	if len(e.Abandoned) > 0 {
+		a.say(news.LeftRunning{Names: e.Abandoned})
+	}
 	a.reportCleared(e)
 	if a.phase == clearing {
 		attemptPhases.move(&a.phase, over)
@@ -339,16 +360,16 @@ func (a *Attempt) advance() {
 		return
 	case a.stoppedFor == "" && (a.save.Holds() || a.searches > 0):
 		return
-	case a.review == unreviewed && a.status.OK() && a.cause() == "":
+	case a.awaitsReview():
 		a.review = underReview
-		a.do(action.Review{})
+		a.do(action.Review{AfterStall: a.stoppedFor == record.Stall})
 		return
 	case a.stoppedFor != "" || a.slurm.intention == inDoubt: // Slurm may not be telling the daemons
 		a.do(action.Teardown{Timeout: restart.RuleFor(a.stoppedFor).Patience.Timeout(a.plan), DismissDaemons: true})
 	case a.save.IsOver():
 		a.do(action.Clear{Timeout: sweep.AfterSave.Timeout(a.plan)})
 	default:
-		a.do(action.Clear{Timeout: sweep.Full.Timeout(a.plan)})
+		a.do(action.Clear{Timeout: sweep.Full.Timeout(a.plan), NamesWork: a.status.OK() && a.cause() == ""})
 	}
 	attemptPhases.move(&a.phase, clearing)
 	a.abandon(a.look.silent)

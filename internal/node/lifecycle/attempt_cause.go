@@ -18,6 +18,8 @@ func (a *Attempt) isUnfinished() bool {
 // cause is why the attempt counts as unfinished, or "" if the script has run its course.
 func (a *Attempt) cause() record.Cause {
 	switch {
+	case a.review == foundFinishedAnyway:
+		return ""
 	case a.stoppedFor != "":
 		return a.stoppedFor
 	case a.steps.first == lost || a.steps.first == refused && !a.status.OK():

@@ -106,7 +106,7 @@ func (f *followUp) advance() turn {
 // the steps must be over by then, since it would end the look's step, or one of the next attempt.
 func (f *followUp) awaitsNodes() bool {
 	a, hasOrders := f.attempt, f.premises.orders.underWay > 0
-	isFault := a.stoppedFor.Budget() == record.FailureBudget && !a.isUnstarted()
+	isFault := a.stoppedFor.Budget() == record.FailureBudget && !a.isUnstarted() && a.review != foundFinishedAnyway
 	switch {
 	case !isFault || !restart.IsWanted(a.stoppedFor, f.plan.Settings):
 		return false
@@ -150,7 +150,7 @@ func (f *followUp) facts(cause record.Cause) restart.Facts {
 	facts.Slurm = f.answers
 	facts.MayOweUpdates = f.requeue.state == unconfirmed && f.requeue.updates != nil && f.slurm.intention == inDoubt
 	if f.headway != nil && f.plan.OnTimeout == settings.Requeue {
-		facts.Stuck = f.headway.Stuck
+		facts.Stuck = f.stuck()
 	}
 	facts.Course, facts.Limit = f.course(), f.premises.limit.length
 	facts.Place = f.premises.place(f.now, f.attempt)
@@ -161,6 +161,15 @@ func (f *followUp) facts(cause record.Cause) restart.Facts {
 		facts.Blame = news.Blame{Nodes: *f.answers.Unhealthy, Ground: news.FailsCheck}
 	}
 	return facts
+}
+
+// stuck takes two attempts that are alike for proof only if more time would not have helped them.
+func (f *followUp) stuck() *news.NoProgress {
+	limit := f.premises.limit.length
+	if f.headway.IsAlike && (limit == 0 || f.attempt.length() < limit/2) {
+		return &news.NoProgress{EndedAlike: true}
+	}
+	return f.headway.Stuck
 }
 
 func (f *followUp) course() (c record.Course) {

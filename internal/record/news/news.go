@@ -72,6 +72,25 @@ type (
 		Usage      *usage.Usage
 		IsFirst    bool
 	}
+	// Unfinished is for the record of an attempt without success. It has a Cause if it has not failed by itself.
+	Unfinished struct {
+		Status      job.Status
+		Cause       record.Cause
+		CommandLine *record.CommandLine
+		Logs        []string
+		Allocation  record.Allocation
+		Memory      Memory
+		Lasted      time.Duration
+	}
+	// Halted is the hold of some tasks of an array, after a row of them has failed.
+	Halted struct {
+		Array     string
+		Row, Held job.Tasks
+	}
+	// LeftRunning are background programs that were killed at the script's end.
+	LeftRunning struct{ Names []string }
+	// FoundDone is what done-command has said after a stall.
+	FoundDone struct{}
 	// Peak is the most memory that a task has seen in use on its node.
 	Peak struct{ MB int }
 )
@@ -259,6 +278,8 @@ type (
 		Signal syscall.Signal
 		// ByName means that checkpoint-process was to choose, and WasTried that a way to ask has failed.
 		ByName, WasTried bool
+		// ComesBack means that the job will be requeued just before its limit.
+		ComesBack bool
 	}
 	// AskedLate takes that back.
 	AskedLate struct {
@@ -355,6 +376,8 @@ type (
 	NoProgress struct {
 		Files    bool
 		NoResume *record.Event
+		// EndedAlike means that both have ended early, with the work not done.
+		EndedAlike bool
 	}
 	// NoMoreMemory is the work of Bound, or else of Limiter.
 	NoMoreMemory struct {
@@ -398,6 +421,7 @@ const (
 	CancelRequeue
 	SetComment
 	EmptyLog
+	HoldArray
 )
 
 // The guard's own affairs, and the job's files.

@@ -14,6 +14,7 @@ import (
 	"xbatch/internal/job"
 	"xbatch/internal/record"
 	"xbatch/internal/settings"
+	"xbatch/internal/shell"
 	"xbatch/internal/survey"
 	"xbatch/internal/usage"
 )
@@ -116,6 +117,42 @@ func (n Ended) Event() record.Event {
 	return e
 }
 
+func (n Unfinished) Event() record.Event {
+	e := record.Event{Kind: record.Unfinished, Cause: n.Cause, CommandLine: n.CommandLine, Allocation: &n.Allocation}
+	e.Status, e.Signal = n.Status.Number(), int(n.Status.Signal)
+	e.Usage = &usage.Usage{
+		LimitMB: int(n.Memory.Limit), Option: n.Memory.Option, RequestMB: int(n.Memory.Request),
+		Seconds: int(n.Lasted / time.Second),
+	}
+	e.Logs = record.Words(n.Logs)
+	return e
+}
+
+func (n Halted) Event() record.Event {
+	how := n.Row.Phrase() + " have failed in a row"
+	if len(n.Row) == 1 {
+		how = n.Row.Phrase() + " has failed"
+	}
+	e := line(record.Halted, "", how+", so the rest of the array is held: "+n.Held.Phrase())
+	e.Details = []string{
+		"to see why: xctl why " + n.Array,
+		"once you have mended that: xctl rerun " + n.Array,
+		"to let the rest run as it is: scontrol release " + shell.Quote(n.Held.ShortAddress(n.Array)),
+	}
+	return e
+}
+
+func (n LeftRunning) Event() record.Event {
+	e := line(record.LeftRunning, "", "the script has ended before "+survey.List(n.Names)+", which the job's end kills")
+	e.Advice = "if that was to finish, end the script with wait"
+	e.Text += "; " + e.Advice
+	return e
+}
+
+func (FoundDone) Event() record.Event {
+	return line(record.FoundDone, "", "done-command says that the work is finished, so the job ends with status 0")
+}
+
 func (n Peak) Event() record.Event {
 	return record.Event{Kind: record.Peak, Usage: &usage.Usage{PeakMB: n.MB}}
 }
@@ -179,7 +216,7 @@ func (p Place) victim() string {
 func (n OutOfMemory) advice() string {
 	advice := "--mem"
 	if n.Memory.Request != 0 {
-		advice = fmt.Sprintf("%s=%s", n.Memory.Option, 2*n.Memory.Request)
+		advice = usage.MoreMemory(n.Memory.Option, n.Memory.Request)
 	}
 	if n.OfStep || n.Victim == InSomeStep {
 		advice += ", unless that srun has its own"
@@ -404,7 +441,15 @@ func (n NobodyAsked) Event() record.Event {
 		record.Timeout:    "the job runs on to its limit",
 		record.Preemption: "the preemption goes Slurm's way",
 	}
-	return line(record.Unsaved, n.Cause, why+"; "+cmp.Or(next[n.Cause], sequels[GoesOn]))
+	if n.ComesBack {
+		next[record.Timeout] = "the job is requeued just before its limit, " +
+			"and then repeats what its script does not skip"
+	}
+	e := line(record.Unsaved, n.Cause, why+"; "+cmp.Or(next[n.Cause], sequels[GoesOn]))
+	if !n.WasTried && !n.ByName {
+		e.Details = []string{"if a program saves on another signal, such as TERM, set checkpoint-signal to that"}
+	}
+	return e
 }
 
 func (n AskedLate) Event() record.Event {
@@ -565,6 +610,8 @@ func (o NoProgress) words() string {
 		return since + "neither has changed progress-files"
 	case o.NoResume != nil:
 		return since + o.NoResume.Text
+	case o.EndedAlike:
+		return since + "both have ended early and alike, with the work not done"
 	}
 	return since + "both have printed the same"
 }
@@ -575,6 +622,8 @@ func (o NoProgress) advice() string {
 		return "check that progress-files names what the program saves"
 	case o.NoResume != nil:
 		return o.NoResume.Advice
+	case o.EndedAlike:
+		return "mend what keeps the work from being done; if it does get further, name what it writes in progress-files"
 	}
 	return "have the program read what it has saved; if it does, name that in progress-files"
 }
@@ -614,6 +663,7 @@ var chores = map[Chore]string{
 	CancelRequeue: "cancel the job",
 	SetComment:    "set the job's Comment",
 	EmptyLog:      "empty the log",
+	HoldArray:     "hold the rest of the array",
 }
 
 func (n Cannot) Event() record.Event {
@@ -704,6 +754,9 @@ func Describe(e record.Event) string {
 		record.Failed:       "stopped for a failure",
 		record.Unhealthy:    "health-command failed",
 		record.NoResume:     "a program would start again from nothing",
+		record.Halted:       "the rest of the array was held",
+		record.LeftRunning:  "the script ended before programs that it had started",
+		record.FoundDone:    "done-command found the work finished",
 	}[e.Kind]
 	if text == "" && e.Kind == record.Kind(e.Cause) {
 		text = e.Cause.Phrase()

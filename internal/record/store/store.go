@@ -2,7 +2,6 @@
 package store
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -36,6 +35,11 @@ func For(dir, cluster, job string) File {
 		return ""
 	}
 	return File(filepath.Join(dir, filepath.Base(cmp.Or(cluster, "cluster")), filepath.Base(job)+suffix))
+}
+
+// Beside returns the record of another job on the same cluster.
+func (f File) Beside(job string) File {
+	return File(filepath.Join(filepath.Dir(string(f)), job+suffix))
 }
 
 // Job returns the name that For was given.
@@ -91,29 +95,23 @@ func (f File) readEnd() (data []byte, whole bool, err error) {
 
 // Read returns the job's events, or none if the record cannot be read.
 func (f File) Read() []record.Event {
-	data, _, _ := f.readEnd() // a part is better than nothing
-	return record.Parse(data)
+	events, _ := f.ReadOrSkip()
+	return events
 }
 
-// Skipped names what Read passes over in this record, or gives "".
-func (f File) Skipped() string {
+// ReadOrSkip is Read, and also names what it has passed over, or gives "".
+func (f File) ReadOrSkip() (events []record.Event, skipped string) {
 	data, whole, err := f.readEnd()
-	if err != nil {
-		return fmt.Sprintf("%s: %v", f, cmp.Or(errors.Unwrap(err), err))
+	events, damaged := record.ParseCounting(data)
+	switch {
+	case err != nil:
+		skipped = fmt.Sprintf("%s: %v", f, cmp.Or(errors.Unwrap(err), err))
+	case !whole:
+		skipped = fmt.Sprintf("all but the last %d MiB of %s", maxSize>>20, f)
+	case damaged > 0:
+		skipped = fmt.Sprintf("%s of %s", ui.Count(damaged, "damaged line"), f)
 	}
-	if !whole {
-		return fmt.Sprintf("all but the last %d MiB of %s", maxSize>>20, f)
-	}
-	damaged := 0
-	for line := range bytes.Lines(data) {
-		if len(record.Parse(line)) == 0 {
-			damaged++
-		}
-	}
-	if damaged == 0 {
-		return ""
-	}
-	return fmt.Sprintf("%s of %s", ui.Count(damaged, "damaged line"), f)
+	return events, skipped
 }
 
 // Append adds an event.

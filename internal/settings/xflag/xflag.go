@@ -69,6 +69,15 @@ func Split(scanner options.Scanner, args []string) (Line, error) {
 	return line, errors.Join(faults...)
 }
 
+// Words spells the line's settings as flags.
+func (l Line) Words() []string {
+	words := make([]string, len(l.Set))
+	for i, a := range l.Set {
+		words[i] = "--" + settings.FlagPrefix + a.Name + "=" + a.Value
+	}
+	return words
+}
+
 func advise(refused string, forStep bool) string {
 	spelling, _, _ := strings.Cut(refused, "=")
 	meant := "--" + settings.FlagPrefix + strings.TrimPrefix(spelling, "--")

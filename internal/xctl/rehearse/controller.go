@@ -55,6 +55,12 @@ func (c *controller) begin(restarts int, start, end time.Time) {
 func (c *controller) setBatch(pid int) {
 	c.with(func(j *attempt) { j.batch = procfs.StateOf(pid).ID })
 }
+
+// skipTo moves the job's whole time, so that it ends then.
+func (c *controller) skipTo(end time.Time) {
+	c.with(func(j *attempt) { j.start, j.end = end.Add(j.start.Sub(j.end)), end })
+}
+
 func (c *controller) stop() { c.with((*attempt).stop) }
 
 func (c *controller) signal(sig syscall.Signal, batch bool) {

@@ -17,6 +17,7 @@ import (
 
 	"xbatch/internal/job"
 	"xbatch/internal/linux"
+	"xbatch/internal/node/lifecycle"
 	"xbatch/internal/node/lifecycle/restart"
 	"xbatch/internal/node/wire"
 	"xbatch/internal/plan"
@@ -43,7 +44,9 @@ type Rehearsal struct {
 	Env      job.Env
 	After    time.Duration
 	Attempts int
-	Out      io.Writer
+	// MaySkip means that the job is requeued even if nobody saves, as a loop that skips what is finished needs.
+	MaySkip bool
+	Out     io.Writer
 
 	dir        string
 	controller *controller
@@ -80,6 +83,10 @@ func (r Rehearsal) Run() (bool, error) {
 		}
 		if len(r.Plan.ProgressFiles) == 0 && result.output.Repeats(last, fewLines) {
 			result.stuck = "it has printed the same as in the last attempt"
+		}
+		result.mayBeLoop = r.MaySkip && result.requeued
+		if result.mayBeLoop && number > 1 && number == r.Attempts && !result.gotFurther {
+			result.mayBeLoop = result.output.Exceeds(last)
 		}
 		last = result.output
 		text, ok := result.verdict(number, r.warning())
@@ -140,6 +147,8 @@ func (r Rehearsal) attempt(number int) (result, error) {
 		case e.Attempt != number:
 		case e.Asked != nil:
 			res.told = append(res.told, whoWasAsked(e))
+		case e.Kind == record.Requeued:
+			res.gotFurther = e.Progressed
 		case e.Bound == record.NoProgress:
 			res.stuck = e.Advice
 		}
@@ -161,10 +170,9 @@ func (r Rehearsal) direct(number int, warnAt, end time.Time, exited <-chan struc
 			res.timedOut = true
 			r.controller.stop()
 		case <-poll:
-			// Nobody wants to sit out the rest of the limit.
-			res.unsaved = r.recorded(number, record.Unsaved)
-			if res.unsaved {
-				r.controller.stop()
+			if !res.unsaved && r.recorded(number, record.Unsaved) {
+				res.unsaved = true
+				r.skipToLimit()
 			}
 		case <-r.interrupts:
 			err = errors.New("the rehearsal was interrupted")
@@ -179,6 +187,16 @@ func (r Rehearsal) direct(number int, warnAt, end time.Time, exited <-chan struc
 			return res, err
 		}
 	}
+}
+
+// skipToLimit spares the user the rest of an attempt in which nobody saves.
+func (r Rehearsal) skipToLimit() {
+	if !r.MaySkip {
+		r.controller.stop()
+		return
+	}
+	r.controller.skipTo(time.Now().Add(lifecycle.Margin(r.warning())))
+	r.controller.signal(wire.StepHeard, true) // which has the guard look at its limit again
 }
 
 func (r Rehearsal) warn() {

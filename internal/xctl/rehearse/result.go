@@ -24,6 +24,8 @@ type result struct {
 	output                      restart.Output
 	// stuck says why the script is taken not to resume, if it is.
 	stuck string
+	// gotFurther means that it has changed progress-files, and mayBeLoop that it may resume without a save.
+	gotFurther, mayBeLoop bool
 }
 
 // transcript passes an attempt's output on, and keeps what comes before the warning.
@@ -64,11 +66,15 @@ func (r result) verdict(attempt int, warning time.Duration) (string, bool) {
 	}
 	saved := r.requeued || r.status.Code == wire.ExitSaved
 	switch {
-	case r.unsaved:
-		return "nobody was signalled: give the program a handler for the checkpoint signal, " +
-			"name it in checkpoint-process, or use checkpoint-command", false
 	case r.stuck != "":
 		return "the script does not resume: " + r.stuck, false
+	case r.unsaved && r.mayBeLoop:
+		return "nobody was signalled, and the job was requeued: that suits a script which skips what is finished", true
+	case r.unsaved && (r.requeued || !r.status.OK()):
+		return "nobody was signalled: give the program a handler for the checkpoint signal, " +
+			"set checkpoint-signal to one that it saves on, name it in checkpoint-process, " +
+			"or use checkpoint-command; a loop that skips what is finished needs none of these, " +
+			"and shows that with on-timeout=requeue and a line of output for each item", false
 	case r.warned.IsZero() && r.requeued:
 		return "the script asked for a requeue before the warning", true
 	case r.warned.IsZero() && !r.status.OK() && !saved:

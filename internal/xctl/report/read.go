@@ -59,10 +59,12 @@ func list(dir string, descend bool) (all []Source, err error) {
 	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
-		if entry.IsDir() && descend {
+		switch {
+		case strings.HasPrefix(entry.Name(), "."):
+		case entry.IsDir() && descend:
 			below, fault := list(path, false)
 			all, err = append(all, below...), cmp.Or(err, fault)
-		} else if !strings.HasPrefix(entry.Name(), ".") {
+		default:
 			all = append(all, Source{path, true})
 		}
 	}

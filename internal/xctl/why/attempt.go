@@ -1,6 +1,7 @@
 package why
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -45,15 +46,34 @@ func (a attempt) recordedState() string {
 		return "COMPLETED"
 	}
 	stop, _ := a.last(record.Stopped)
-	switch stop.Cause {
-	case record.Timeout:
+	exit, isUnfinished := a.last(record.Unfinished)
+	switch cause := cmp.Or(stop.Cause, exit.Cause); {
+	case cause == record.Timeout:
 		return "TIMEOUT"
-	case record.Preemption:
+	case cause == record.Preemption:
 		return "PREEMPTED"
-	case record.Cancel:
+	case cause == record.Cancel:
 		return "CANCELLED"
+	case isUnfinished && cause != record.Requeue:
+		return "FAILED"
 	}
 	return ""
+}
+
+// had is the memory and time that the attempt has had, as far as that is known.
+func (a attempt) had() usage.Usage {
+	had := usage.Usage{LimitMB: a.Used.LimitMB, Option: a.MemoryOption, RequestMB: int(a.Memory)}
+	if had.Option == "" {
+		had.Option, had.RequestMB = "--mem", had.LimitMB
+	}
+	if exit, _ := a.last(record.Unfinished); exit.Usage != nil {
+		had.Seconds = exit.Usage.Seconds
+		if exit.Usage.RequestMB > 0 {
+			had.LimitMB, had.Option, had.RequestMB = exit.Usage.LimitMB, exit.Usage.Option, exit.Usage.RequestMB
+		}
+	}
+	had.LimitSeconds = int(options.TimeLimit(a.Limit) / time.Second)
+	return had
 }
 
 // failedTask describes the first task that has failed, or is "".
@@ -84,14 +104,17 @@ func (a attempt) suspect() string {
 }
 
 // usage prefers the guard's own figures to those of the accounts.
-func (a attempt) usage() *usage.Usage {
+func (a attempt) usage(lacks Resource) *usage.Usage {
 	end, _ := a.last(record.Ended)
 	if end.Usage != nil {
 		return end.Usage
 	}
 	u := a.Used
-	u.Seconds = int(a.End.Sub(a.Start) / time.Second)
-	if !job.Ended(a.State) || a.Nodes == "" || a.Start.IsZero() || u.Seconds <= 0 {
+	if lacks == Memory || a.RanOut || a.has(record.OutOfMemory) { // the samples have missed what was killed
+		u.PeakMB = 0
+	}
+	u.Seconds = max(int(a.End.Sub(a.Start)/time.Second), 1)
+	if !job.Ended(a.State) || a.Nodes == "" || a.Start.IsZero() || a.End.Before(a.Start) {
 		return nil
 	}
 	u.LimitSeconds = int(options.TimeLimit(a.Limit) / time.Second)

@@ -4,132 +4,137 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
-	"sync"
+	"time"
 
 	"xbatch/internal/job"
 	"xbatch/internal/record"
-	"xbatch/internal/record/store"
-	"xbatch/internal/slurm"
+	"xbatch/rewrite"
 )
 
-// Sources are the places that know of jobs.
-type Sources struct {
-	Client    slurm.Client
-	User      string
-	RecordDir string
-	// DropBox is the site's, or "". Only its owner can read it.
-	DropBox string
+// maxDepth is how many jobs back a chain of failed dependencies is followed.
+const maxDepth = 3
+
+// Job explains a job, or the tasks of an array.
+type Job struct {
+	ID      string
+	Reports []Report
+	// CommandLine is nil unless it is the user's own, was submitted with xbatch, and is an array or has not finished.
+	CommandLine *record.CommandLine
+	// Submission tells it from another job with its id, and so does Submitted. Either may be unknown.
+	Submission string
+	Submitted  time.Time
+	IsOwn      bool
+	// Away is set if the controller has not answered.
+	Away error
 }
 
-// Gather explains the job with id, which is ID or ARRAY_TASK: one report, or one for each task of an array.
-func (s Sources) Gather(id string) ([]Report, error) { return s.gather(id, 3) }
-
-// gather follows a chain of failed dependencies that many jobs back.
-func (s Sources) gather(id string, depth int) ([]Report, error) {
-	facts, id, queryErr := s.querySlurm(id)
-	events := map[string][]record.Event{}
-	for _, file := range ofOneCluster(store.Find(s.RecordDir, id), s.Client) {
-		// The id of another user's job may be that of an old one of ours.
-		user := facts[file.Job()].User
-		if user == "" || s.User == "" || user == s.User {
-			events[file.Job()] = file.Read()
-		}
+// Gather explains the job with id, which is ID, ARRAY_TASK or ARRAY_[TASKS].
+func (s Sources) Gather(id string) (Job, error) {
+	array, tasks := job.SplitAddress(id)
+	if !strings.Contains(id, "[") {
+		array = id
 	}
-	s.addDropped(events, facts, id)
-	names := slices.Concat(slices.Collect(maps.Keys(facts)), slices.Collect(maps.Keys(events)))
-	slices.SortFunc(names, func(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) })
-	names = slices.Compact(names)
-	if len(names) == 0 {
+	j, err := s.gather(array, nil, maxDepth)
+	if err != nil {
+		return j, err
+	}
+	if array != id {
+		j.ID, j.Reports = id, only(tasks, j.Reports)
+	}
+	if len(j.Reports) == 0 {
+		return j, fmt.Errorf("nothing is known of %s of job %s", tasks.Phrase(), array)
+	}
+	s.addNext(&j)
+	return j, nil
+}
+
+// GatherWhole explains all tasks of a job, for xctl rerun. line is how it was submitted, if that is known.
+func (s Sources) GatherWhole(id string, line *record.CommandLine) (Job, error) {
+	return s.gather(id, line, 0)
+}
+
+func (s Sources) gather(id string, line *record.CommandLine, depth int) (Job, error) {
+	a := s.querySlurm(id)
+	events := s.records(a)
+	s.addDropped(events, a.facts, a.id)
+	j := Job{ID: a.id, CommandLine: line, Submitted: a.submitted(), IsOwn: a.isOwn(s.User)}
+	if errors.Is(a.err, job.ErrAway) {
+		j.Away = a.err
+	}
+	isHalted := j.learnFrom(events)
+	names := a.names(events)
+	if len(names) == 0 && line == nil {
 		slurmSays := "Slurm does not know it"
-		if errors.Is(queryErr, job.ErrAway) {
-			slurmSays = queryErr.Error()
+		if j.Away != nil {
+			slurmSays = j.Away.Error()
 		}
-		return nil, fmt.Errorf("there is no record of job %s, and %s", id, slurmSays)
+		return j, fmt.Errorf("there is no record of job %s, and %s", id, slurmSays)
 	}
-	reports, ends := make([]Report, len(names)), map[string]string{}
+	facts, logUsers, ends := make([]Facts, len(names)), map[string]int{}, awaitedJobs{}
 	for i, name := range names {
-		f := facts[name]
-		_, known := ends[f.Awaited]
-		if !known && f.Awaited != "" && depth > 0 {
-			ends[f.Awaited] = s.endOf(f.Awaited, depth-1)
+		facts[i] = a.facts[name]
+		facts[i].IsHalted = isHalted
+		facts[i].findLogs(events[name])
+		for _, path := range slices.Compact([]string{facts[i].Log, facts[i].ErrorLog}) {
+			logUsers[path]++
 		}
-		f.AwaitedEnd = ends[f.Awaited]
-		f.checkLog()
-		reports[i] = Explain(name, f, events[name])
-		reports[i].warnOfStopFiles(events[name])
+		if facts[i].Awaited.job != "" && depth > 0 {
+			facts[i].Awaited = ends.explain(s, facts[i], depth-1)
+		}
 	}
-	blameNodes(reports)
-	return reports, nil
-}
-
-// querySlurm also returns the id under which the records are kept.
-func (s Sources) querySlurm(id string) (map[string]Facts, string, error) {
-	facts := map[string]Facts{}
-	jobs, err := s.Client.Show("job", id)
-	// The controller forgets a task minutes after its end, and its steps at once.
-	rows, _ := s.Client.Accounts(id, accountingFields) // a site may have no accounting
-	// The other ways of measuring count the page cache.
-	measuresRSS := sync.OnceValue(func() bool {
-		config, _ := s.Client.Config() // what is not known is not trusted
-		return config["JobAcctGatherType"] == "jobacct_gather/linux" ||
-			config.Has("JobAcctGatherParams", "no_file_cache")
+	j.Reports = make([]Report, len(names))
+	inParallel(len(names), func(i int) {
+		facts[i].readLogs(events[names[i]], func(path string) bool { return logUsers[path] > 1 })
+		j.Reports[i] = Explain(names[i], facts[i], events[names[i]])
+		j.Reports[i].warnOfStopFiles()
 	})
-	for _, f := range fromAccounting(rows) {
-		if f.Used.PeakMB > 0 && !measuresRSS() {
-			f.Used.PeakMB = 0
-		}
-		if !f.isRange() || len(jobs) == 0 || job.Ended(f.State) { // the accounts are late with those that wait
-			facts[f.Job] = f
-		}
+	blameNodes(j.Reports)
+	if j.CommandLine == nil && j.IsOwn {
+		j.CommandLine = s.commandLineInScript(j.Reports)
 	}
-	for _, fields := range jobs {
-		if fields.Int("HetJobOffset") > 0 {
-			continue
-		}
-		f := fromController(fields)
-		f.RanOut, f.Used = facts[f.Job].RanOut, facts[f.Job].Used
-		facts[f.Job] = f
-		if len(jobs) == 1 && fields["ArrayJobId"] != id {
-			id = f.Job // an array's task, if it was given by its own id
-		}
-	}
-	return facts, id, err
+	s.addMissing(&j, a)
+	return j, nil
 }
 
-// endOf says how a job that another has waited for ended: for an array, its first task that failed.
-func (s Sources) endOf(id string, depth int) string {
-	reports, _ := s.gather(id, depth) // it may be forgotten
-	if len(reports) == 0 {
-		return ""
+// learnFrom takes what any one task's record says of the whole job. It reports whether one has held the array.
+func (j *Job) learnFrom(events map[string][]record.Event) (isHalted bool) {
+	for _, all := range events {
+		for _, e := range all {
+			j.CommandLine, j.Submission = cmp.Or(j.CommandLine, e.CommandLine), cmp.Or(j.Submission, e.Submission)
+			isHalted = isHalted || e.Kind == record.Halted
+		}
 	}
-	failed := slices.IndexFunc(reports, func(r Report) bool { return r.Cause != "completed" })
-	return reports[max(failed, 0)].Summary
+	return isHalted
 }
 
-// ofOneCluster keeps the records of the cluster that answers, since clusters can share a home.
-func ofOneCluster(files []store.File, client slurm.Client) []store.File {
-	if len(files) == 0 {
+// commandLineInScript serves a job in which no guard has seen a failure, as when it has never started. Slurm may show
+// nothing of an array's tasks that were cancelled in the queue.
+func (s Sources) commandLineInScript(reports []Report) *record.CommandLine {
+	i := slices.IndexFunc(reports, func(r Report) bool {
+		return r.State != "" && (r.Outcome == Unfinished || r.Tasks() != nil)
+	})
+	if i < 0 {
 		return nil
 	}
-	config, _ := client.Config() // without it any one cluster's will do
-	cluster := cmp.Or(config["ClusterName"], files[0].Cluster())
-	return slices.DeleteFunc(files, func(f store.File) bool { return f.Cluster() != cluster })
+	id, tasks := job.SplitAddress(reports[i].Job)
+	p, _, err := rewrite.Open(s.Client.StagedScript(tasks[:min(len(tasks), 1)].Address(id)))
+	if err != nil {
+		return nil
+	}
+	return record.UnpackCommandLine(p.Job.CommandLine)
 }
 
-// Latest returns the user's newest job that the controller or the accounts know.
-func (s Sources) Latest() (string, error) {
-	ids, err := s.Client.Mine("all")
-	if len(ids) == 0 {
-		args := []string{"--noheader", "--parsable2", "--allocations", "--starttime=now-30days", "--format=JobID"}
-		rows, _ := s.Client.Run("sacct", args...) // a site may have no accounting
-		ids = strings.Fields(rows)
-		slices.Reverse(ids)
+// only keeps what the reports say of those tasks.
+func only(tasks job.Tasks, reports []Report) (kept []Report) {
+	for _, r := range reports {
+		id, own := job.SplitAddress(r.Job)
+		own = slices.DeleteFunc(own, func(task int) bool { return !tasks.Has(task) })
+		if len(own) > 0 {
+			r.Job = id + "_" + own.String()
+			kept = append(kept, r)
+		}
 	}
-	if len(ids) == 0 {
-		return "", cmp.Or(err, errors.New("no recent job of yours is known to Slurm: give a job's id"))
-	}
-	return ids[0][:strings.IndexAny(ids[0]+"_", "_+")], nil
+	return kept
 }

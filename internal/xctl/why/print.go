@@ -2,62 +2,18 @@ package why
 
 import (
 	"fmt"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"xbatch/internal/ui"
-	"xbatch/internal/usage"
 )
 
-// Text spells the reports of job for a person: a timeline for one, and a summary by cause for several.
-func Text(job string, reports []Report) string {
-	if len(reports) == 1 {
-		return one(reports[0])
+// Text spells a job for a person: a timeline for one report, and a summary by cause for several.
+func Text(j Job) string {
+	if len(j.Reports) == 1 {
+		return one(j.Reports[0])
 	}
-	var groups [][]Report
-	for _, r := range reports {
-		i := slices.IndexFunc(groups, func(g []Report) bool { return g[0].Verdict == r.Verdict })
-		if i >= 0 {
-			groups[i] = append(groups[i], r)
-		} else {
-			groups = append(groups, []Report{r})
-		}
-	}
-	slices.SortStableFunc(groups, func(a, b []Report) int { return len(b) - len(a) })
-	var out strings.Builder
-	fmt.Fprintf(&out, "Job %s, by cause:\n", job)
-	for _, group := range groups {
-		fmt.Fprintf(&out, "\n  %s: %s\n", tasks(group), ui.OneLine(group[0].Summary))
-		if group[0].Advice != "" {
-			fmt.Fprintf(&out, "  What to do: %s\n", ui.OneLine(group[0].Advice))
-		}
-	}
-	out.WriteString(arrayUsage(reports))
-	fmt.Fprintf(&out, "\nFor the timeline of one: xctl why %s\n", reports[0].Job)
-	return out.String()
-}
-
-// arrayUsage advises only where every task has shown what it needs.
-func arrayUsage(reports []Report) string {
-	var all []usage.Usage
-	for _, r := range reports {
-		if r.Usage != nil {
-			all = append(all, *r.Usage)
-		}
-	}
-	if all == nil {
-		return ""
-	}
-	most := usage.Most(all)
-	text := "\nIts largest tasks used " + most.String() + ".\n"
-	if slices.ContainsFunc(reports, func(r Report) bool {
-		return r.Request == "" && r.Verdict != finishedWell || len(r.Attempts) > 1
-	}) {
-		return text
-	}
-	return text + "Next time ask for " + ui.OneLine(most.Request()) + "\n"
+	return array(j)
 }
 
 func one(r Report) string {
@@ -80,7 +36,11 @@ func one(r Report) string {
 		}
 	}
 	if r.Usage != nil {
-		out.WriteString("\nIt used " + r.Usage.String() + ".\n")
+		who := "It"
+		if len(r.earlier) > 0 {
+			who = "Its last attempt"
+		}
+		out.WriteString("\n" + who + " used " + r.Usage.String() + ".\n")
 	}
 	if r.Request != "" {
 		out.WriteString("Next time ask for " + ui.OneLine(r.Request) + "\n")
@@ -88,30 +48,28 @@ func one(r Report) string {
 	if r.Log != "" {
 		out.WriteString("\nIts log: " + ui.OneLine(r.Log) + "\n")
 	}
+	for _, line := range r.quoted() {
+		out.WriteString(line + "\n")
+	}
+	if r.Rerun != "" {
+		out.WriteString("\nIt was submitted again as job " + r.Rerun + ".\n")
+	}
 	if r.Advice != "" {
 		out.WriteString("\nWhat to do: " + ui.OneLine(r.Advice) + "\n")
+	}
+	if r.Next != "" {
+		out.WriteString("\nNext: " + ui.OneLine(r.Next) + "\n")
 	}
 	return out.String()
 }
 
-// tasks names a group as --array would take it.
-func tasks(group []Report) string {
-	var parts []string
-	first, last := -2, -2
-	for _, r := range group {
-		task := r.Job[strings.IndexByte(r.Job, '_')+1:]
-		n, err := strconv.Atoi(task)
-		switch {
-		case err != nil: // a range that is still pending
-			parts, last = append(parts, task), -2
-		case n == last+1:
-			parts[len(parts)-1], last = fmt.Sprintf("%d-%d", first, n), n
-		default:
-			parts, first, last = append(parts, task), n, n
-		}
+// quoted marks the lines from the log, so that none can pass for one of ours.
+func (r Report) quoted() (lines []string) {
+	if r.Error == nil {
+		return nil
 	}
-	if len(group) == 1 && last >= 0 {
-		return "task " + parts[0]
+	for _, line := range r.Error.Lines {
+		lines = append(lines, "  | "+line)
 	}
-	return "tasks " + strings.Join(parts, ",")
+	return lines
 }

@@ -23,7 +23,7 @@ func stored(t *testing.T, name string) []record.Event {
 
 // printedTimeline returns the lines of the events as they are printed, without their times.
 func printedTimeline(events []record.Event) (lines []string) {
-	for line := range strings.Lines(Text("7", []Report{Explain("7", Facts{}, events)})) {
+	for line := range strings.Lines(Text(Job{Reports: []Report{Explain("7", Facts{}, events)}})) {
 		if entry, ok := strings.CutPrefix(line, "    "); ok {
 			lines = append(lines, strings.TrimSpace(entry[len(time.DateTime):]))
 		}

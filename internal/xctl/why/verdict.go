@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"xbatch/internal/job"
+	"xbatch/internal/node/wire"
 	"xbatch/internal/record"
 )
 
@@ -13,6 +13,16 @@ type Verdict struct {
 	Cause   string `json:"cause"`
 	Summary string `json:"summary"`
 	Advice  string `json:"advice,omitempty"`
+	// Next is the command to run next, if there is one.
+	Next    string   `json:"next,omitempty"`
+	Outcome Outcome  `json:"-"`
+	Lacks   Resource `json:"-"`
+
+	// gist is the Summary without what differs between tasks that have ended alike, or "".
+	gist string
+	// readsLog means that its logs tell more, and rerunWith is an option that xctl rerun will need.
+	readsLog  bool
+	rerunWith string
 }
 
 // Advice that several verdicts give.
@@ -24,17 +34,19 @@ const (
 )
 
 var (
-	finishedWell   = Verdict{Cause: "completed", Summary: "it finished with status 0"}
+	finishedWell   = Verdict{Cause: "completed", Summary: "it finished with status 0", Outcome: Finished}
 	stoppedByOrder = Verdict{Cause: "manual", Summary: "it was stopped by xctl checkpoint", Advice: resume}
 )
 
 // verdict takes the first explanation that fits. One that does not fit gives the zero Verdict.
 func (a attempt) verdict() Verdict {
 	if a.State == "" { // the record is all that we have
-		a.State = a.recordedState()
+		exit, _ := a.last(record.Unfinished)
+		a.State, a.Status, a.Signal = a.recordedState(), exit.Status, exit.Signal
 	}
 	explanations := []func() Verdict{
 		a.notEnded,
+		a.marked,
 		a.outOfMemory,
 		a.finished,
 		a.lostNode,
@@ -48,37 +60,48 @@ func (a attempt) verdict() Verdict {
 	for _, explain := range explanations {
 		v := explain()
 		if v.Cause != "" {
-			return v
+			return a.withError(v)
 		}
 	}
-	return a.failed()
+	return a.withError(a.failed())
 }
 
-func (a attempt) notEnded() Verdict {
+// withError puts what the logs say in place of the advice to read them.
+func (a attempt) withError(v Verdict) Verdict {
+	v.readsLog = v.readsLog || v.Advice == readLog
+	found := a.Logs.excerpt
 	switch {
-	case a.State == "PENDING" && a.Reason == "DependencyNeverSatisfied":
-		return Verdict{
-			Cause:   "pending",
-			Summary: "it will never start" + a.dependency(),
-			Advice:  "cancel it, or release it with: scontrol update JobId=" + a.Job + " Dependency=",
+	case !v.readsLog || v.Outcome != Unfinished:
+	case found != nil && found.Sign.Advice != "":
+		v.Advice = found.Sign.Advice
+		if found.Sign.LacksMemory {
+			v.Lacks = Memory
 		}
-	case a.State == "PENDING":
-		reason := cmp.Or(a.Reason, "no reason given")
-		return Verdict{Cause: "pending", Summary: "it is waiting in the queue (" + reason + ")"}
-	case a.State != "" && !job.Ended(a.State):
-		return Verdict{Cause: "running", Summary: "it has not ended yet"}
+	case v.Advice != readLog:
+	case found != nil && found.IsError:
+		v.Advice = "mend that"
+	case found == nil && a.Logs.areSilent:
+		v.Advice = "it has printed nothing: put set -x at the top of its script, to see what fails"
+	}
+	return v
+}
+
+// marked explains a stop of the guard's to one who cannot read its record. The status shows that the mark is
+// not an earlier attempt's.
+func (a attempt) marked() Verdict {
+	if len(a.events) > 0 || a.State != "FAILED" {
+		return Verdict{}
+	}
+	switch {
+	case a.Mark == record.Stall && a.Status == wire.ExitStalled:
+		return stalled("")
+	case a.Mark == record.Memory && a.Status == wire.ExitOOM:
+		a.RanOut = true
+		return a.outOfMemory()
+	case a.Mark == record.Cause(record.NoProgress) && a.Status == wire.ExitSaved:
+		return Verdict{Cause: "no-progress", Summary: "two of its attempts have made no progress", Advice: readLog}
 	}
 	return Verdict{}
-}
-
-func (a attempt) dependency() string {
-	switch {
-	case a.Awaited == "":
-		return ", since a job that it waited for did not end as required"
-	case a.AwaitedEnd == "":
-		return ", since job " + a.Awaited + " did not end as required"
-	}
-	return ", since it waited for job " + a.Awaited + " (" + a.AwaitedEnd + ")"
 }
 
 func (a attempt) finished() Verdict {
@@ -87,14 +110,28 @@ func (a attempt) finished() Verdict {
 	}
 	v := finishedWell
 	task := a.failedTask()
+	left, hasLeft := a.last(record.LeftRunning)
 	switch {
+	case a.has(record.FoundDone):
+		v.Summary += ", since done-command held when it was stopped for showing no sign of life"
+		v.Advice = "its work is done; the report in its timeline shows what would not exit"
+		return v
+	case a.Logs.fault != "":
+		v.Summary += ", but " + a.Logs.fault
+		v.Advice, v.readsLog = "its results may be cut short: free some space, check them, and submit it again", true
 	case task != "":
 		v.Summary += ", but " + task
 		v.Advice = a.hiddenFailureAdvice()
 	case a.RanOut:
 		v.Summary += ", but one of its steps ran out of memory"
 		v.Advice = "check its results, and ask for more memory"
+	case hasLeft:
+		v.Summary += ", but its script did not wait for programs that it had started, and they were killed"
+		v.Advice = cmp.Or(left.Advice, "check its results")
+	default:
+		return v
 	}
+	v.Outcome = Doubtful
 	return v
 }
 
@@ -112,10 +149,10 @@ func (a attempt) cancelled() Verdict {
 		return stoppedByOrder
 	case a.State != "CANCELLED":
 		return Verdict{}
-	case a.Nodes == "" && (a.Awaited != "" || a.Reason == "DependencyNeverSatisfied"):
+	case a.Nodes == "" && (a.Awaited.job != "" || a.Reason == "DependencyNeverSatisfied"):
 		return Verdict{
 			Cause:   "cancel",
-			Summary: "it was cancelled" + a.dependency(),
+			Summary: "it was cancelled" + a.Awaited.reason(),
 			Advice:  "mend that job, and submit both again",
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"xbatch/internal/node/wire"
 	"xbatch/internal/record"
+	"xbatch/internal/usage"
 )
 
 // notStarted is the signal that Slurm shows for a job whose script it could not start.
@@ -21,7 +22,7 @@ func (a attempt) outOfMemory() Verdict {
 	if !ranOut {
 		return Verdict{}
 	}
-	v := Verdict{Cause: "oom", Summary: "it ran out of memory"}
+	v := Verdict{Cause: "oom", Summary: "it ran out of memory", Lacks: Memory}
 	switch {
 	case kill.Advice != "":
 		v.Advice = "ask for more, as with " + kill.Advice
@@ -30,7 +31,7 @@ func (a attempt) outOfMemory() Verdict {
 	case a.MemoryOption == "":
 		v.Advice = fmt.Sprintf("ask for more than the %s that it had in all", a.Memory)
 	default:
-		v.Advice = fmt.Sprintf("ask for more, as with %s=%s", a.MemoryOption, 2*a.Memory)
+		v.Advice = "ask for more, as with " + usage.MoreMemory(a.MemoryOption, a.Memory)
 	}
 	gaveUp, _ := a.last(record.GaveUp)
 	if gaveUp.Bound == record.MaxMem {
@@ -52,12 +53,12 @@ func (a attempt) stopped() Verdict {
 	if a.State == "" && a.has(record.Requeued) {
 		return Verdict{}
 	}
-	stall, stalled := a.stoppedBy(record.Stalled)
+	stall, hasStalled := a.stoppedBy(record.Stalled)
 	failure, failed := a.stoppedBy(record.Failed)
 	switch {
-	case stalled:
+	case hasStalled:
 		const advice = "look at the report in its timeline; if the job was at work, raise --x-stall-timeout"
-		return Verdict{Cause: "stall", Summary: "it showed no sign of life", Advice: cmp.Or(stall.Advice, advice)}
+		return stalled(cmp.Or(stall.Advice, advice))
 	case failed && a.failedTask() != "":
 		return Verdict{Cause: "failure", Summary: a.failedTask(), Advice: readLog}
 	case failed && failure.Command != "":
@@ -73,6 +74,11 @@ func (a attempt) stopped() Verdict {
 		}
 	}
 	return Verdict{}
+}
+
+func stalled(advice string) Verdict {
+	const inLog = "look at the report in its log; if the job was at work, raise --x-stall-timeout"
+	return Verdict{Cause: "stall", Summary: "it showed no sign of life", Advice: cmp.Or(advice, inLog)}
 }
 
 // failed explains whatever nothing else does.
@@ -95,18 +101,24 @@ func (a attempt) failed() Verdict {
 		return Verdict{
 			Cause:   "requeued",
 			Summary: "it was requeued because " + requeue.Cause.Phrase() + ", and Slurm no longer knows how it ended",
+			Outcome: Unknown,
 		}
 	case a.State == "":
-		return Verdict{Cause: "unknown", Summary: "nothing in its record ended it, and Slurm no longer knows the job"}
+		const summary = "nothing in its record ended it, and Slurm no longer knows the job"
+		return Verdict{Cause: "unknown", Summary: summary, Outcome: Unknown}
 	}
 	v := a.scriptFailed()
 	task := a.failedTask()
 	if task != "" {
 		v.Summary += ", after " + task
 	}
-	if a.LogFault != "" {
-		v.Summary += ", and " + a.LogFault
-		v.Advice = "mend that, and submit it again"
+	if a.has(record.OutOfMemory) {
+		v.Summary += ", after a process was killed for lack of memory"
+		v.Advice, v.Lacks, v.readsLog = "ask for more memory", Memory, true
+	}
+	if a.Logs.fault != "" {
+		v.Summary += ", and " + a.Logs.fault
+		v.Advice, v.readsLog = "mend that, and submit it again", true
 	}
 	return v
 }

@@ -18,18 +18,20 @@ func (a attempt) notRequeued() Verdict {
 	case !found:
 		return Verdict{}
 	case gaveUp.Bound == record.NoProgress:
-		return Verdict{Cause: "no-progress", Summary: gaveUp.Text, Advice: gaveUp.Advice}
+		return Verdict{Cause: "no-progress", Summary: gaveUp.Text, Advice: gaveUp.Advice, readsLog: true}
 	case gaveUp.Bound == record.MaxTime:
 		return Verdict{
 			Cause:   "timeout",
 			Summary: "it was not finished in the longest time that max-time allows",
 			Advice:  "submit it again with a higher --x-max-time",
+			Lacks:   Time,
 		}
 	case gaveUp.Bound == record.MaxRestarts && a.has(record.Unsaved):
 		return Verdict{
 			Cause:   "max-restarts",
 			Summary: "it used up its restarts, and no program could be asked to save",
 			Advice:  moreTime,
+			Lacks:   Time,
 		}
 	case gaveUp.Bound == record.MaxRestarts:
 		return Verdict{
@@ -49,6 +51,7 @@ func (a attempt) timedOut() Verdict {
 		Cause:   "timeout",
 		Summary: strings.TrimSuffix("it reached its time limit of "+a.Limit, " of "),
 		Advice:  moreTime,
+		Lacks:   Time,
 	}
 	stop, _ := a.last(record.Stopped)
 	silence := time.Duration(stop.Silence) * time.Second
@@ -56,9 +59,10 @@ func (a attempt) timedOut() Verdict {
 	case a.failedTask() != "":
 		v.Summary += ", after " + a.failedTask()
 		v.Advice = "mend that failure first; with --x-on-failure=abort it stops the job at once"
+		v.Lacks, v.readsLog = "", true
 	case a.has(record.Unsaved):
 		v.Summary += ", and no program could be asked to save"
-		v.Advice += "; or name a program that can save with --x-checkpoint-process"
+		v.Advice += "; for a program that can save, set --x-checkpoint-signal or --x-checkpoint-process"
 	case a.has(record.Warned):
 		v.Summary += " before its programs had saved and ended"
 		v.Advice = "give them longer with --x-warn-before"
@@ -67,6 +71,7 @@ func (a attempt) timedOut() Verdict {
 			"if it was at work, ask for a longer --time"
 	}
 	if silence > 0 {
+		v.gist = v.Summary
 		v.Summary += "; its log had been silent for " + settings.FormatDuration(silence)
 	}
 	return v

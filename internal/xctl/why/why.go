@@ -12,6 +12,7 @@ import (
 	"xbatch/internal/record"
 	"xbatch/internal/record/news"
 	"xbatch/internal/usage"
+	"xbatch/internal/xctl/excerpt"
 )
 
 // Report explains one job or array task. Its JSON form is stable.
@@ -25,8 +26,25 @@ type Report struct {
 	Log   string       `json:"log,omitempty"`
 	Usage *usage.Usage `json:"usage,omitempty"`
 	// Request is the options for the next such job, if this one has shown what it needs.
-	Request  string    `json:"request,omitempty"`
+	Request string `json:"request,omitempty"`
+	// Error is the lines of its log that explain a failure.
+	Error *excerpt.Excerpt `json:"error,omitempty"`
+	// Rerun is the job as which xctl rerun has submitted it again.
+	Rerun    string    `json:"rerun,omitempty"`
 	Attempts []Attempt `json:"attempts"`
+
+	// Facts and Events are what it was made from, and Had is what its last attempt has had.
+	Facts  Facts          `json:"-"`
+	Events []record.Event `json:"-"`
+	Had    usage.Usage    `json:"-"`
+	// earlier are the causes of the attempts before the last.
+	earlier []record.Cause
+}
+
+// Tasks are those that the report is of, or none for a job that is no array.
+func (r Report) Tasks() job.Tasks {
+	_, tasks := job.SplitAddress(r.Job)
+	return tasks
 }
 
 // Attempt is one run of a job.
@@ -52,9 +70,7 @@ type Entry struct {
 
 // Explain joins the two sources. Either may be empty.
 func Explain(id string, facts Facts, events []record.Event) Report {
-	// Ids come round again, and a healthy job writes nothing over an older job's record.
-	isOlder := len(events) > 0 && events[len(events)-1].Time.Before(facts.Start.Add(-time.Minute))
-	if isOlder && facts.Restarts == 0 && facts.State != "" {
+	if facts.Restarts == 0 && facts.State != "" && isBefore(events, facts.Start) {
 		events = nil
 	}
 	last := facts.Restarts + 1
@@ -63,7 +79,7 @@ func Explain(id string, facts Facts, events []record.Event) Report {
 			last++
 		}
 	}
-	r := Report{Job: id, Name: facts.Name, State: facts.State, Log: facts.Log}
+	r := Report{Job: id, Name: facts.Name, State: facts.State, Log: facts.Log, Facts: facts, Events: events}
 	if facts.State == "COMPLETING" && awaitsAttempt(events, last) { // as it does until a dead node is set down
 		facts.State = "PENDING"
 	}
@@ -77,11 +93,39 @@ func Explain(id string, facts Facts, events []record.Event) Report {
 	a := attempt{facts, withoutRepeatedSteps(latest)}
 	r.Verdict, r.Node = a.verdict(), cmp.Or(a.suspect(), facts.Nodes)
 	// A job that was restarted has done only a part of its work in its last attempt.
-	r.Usage = a.usage()
-	if r.Usage != nil && r.Verdict == finishedWell && last == 1 {
+	r.Usage, r.Had, r.earlier = a.usage(r.Lacks), a.had(), earlierCauses(events, last)
+	if r.Usage != nil && r.Outcome == Finished && last == 1 {
 		r.Request = r.Usage.Request()
 	}
+	if r.readsLog {
+		r.Error = facts.Logs.excerpt
+	}
+	if r.Error != nil {
+		r.Log = r.Error.Log
+	}
 	return r
+}
+
+// clockSlack is how far the clocks of a cluster's machines may be apart.
+const clockSlack = time.Minute
+
+// isBefore reports whether a record is that of an older job. Ids come round again, and a healthy job writes
+// nothing over it.
+func isBefore(events []record.Event, t time.Time) bool {
+	return len(events) > 0 && events[len(events)-1].Time.Before(t.Add(-clockSlack))
+}
+
+func earlierCauses(events []record.Event, last int) []record.Cause {
+	var causes []record.Cause
+	for _, e := range events {
+		if e.Kind == record.Started {
+			causes = append(causes, e.Cause)
+		}
+	}
+	if len(causes) < last-1 {
+		causes = slices.Insert(causes, 0, record.Unknown)
+	}
+	return causes
 }
 
 // withoutRepeatedSteps leaves out the failures of steps that were run again.
@@ -191,6 +235,7 @@ func blameNodes(reports []Report) {
 			const advice = "%d tasks have failed, all on %s, where none has finished: " +
 				"submit them again with --exclude=%s, and tell your administrator"
 			reports[i].Advice = fmt.Sprintf(advice, failed[r.Node], r.Node, strings.Join(bad, ","))
+			reports[i].rerunWith = "--exclude=" + strings.Join(bad, ",")
 		}
 	}
 }

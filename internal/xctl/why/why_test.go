@@ -9,9 +9,22 @@ import (
 	"xbatch/internal/slurm"
 )
 
+// accounted reads rows that have the first of accountingFields.
+func accounted(text string) []Facts {
+	var rows []slurm.Fields
+	for line := range strings.Lines(text) {
+		row := slurm.Fields{}
+		for i, value := range strings.Split(strings.TrimSpace(line), "|") {
+			row[accountingFields[i]] = value
+		}
+		rows = append(rows, row)
+	}
+	return fromAccounting(rows)
+}
+
 func TestFromAccounting(t *testing.T) {
 	var reports []Report
-	for _, f := range fromAccounting(`7_1|OUT_OF_MEMORY|0:125|100|200|4G|01:00:00|n1|me||||||a|b
+	for _, f := range accounted(`7_1|OUT_OF_MEMORY|0:125|100|200|4G|01:00:00|n1|me||||||a
 7_2|CANCELLED by 1000|0:0|100|200|4G|01:00:00|n1|me||||||a
 7_3|TIMEOUT|0:0|100|200|4G|01:00:00|n1|me||||||a
 7_4|TIMEOUT|0:0|100|200|4G|01:00:00|n1|me||||||a
@@ -20,7 +33,7 @@ func TestFromAccounting(t *testing.T) {
 `) {
 		reports = append(reports, Explain(f.Job, f, nil))
 	}
-	text := Text("7", reports)
+	text := Text(Job{ID: "7", Reports: reports})
 	for _, want := range []string{
 		"task 1: it ran out of memory", "the 4G that it had in all",
 		"task 2: it was cancelled",
@@ -140,7 +153,7 @@ func TestUsageFromAccounting(t *testing.T) {
 		twoTasks:  "1034M of memory (limit 4G), 24.0 of 48 CPUs, 1h of time (limit 2h)",
 		manyTasks: "24.0 of 48 CPUs, 1h of time (limit 2h)",
 	} {
-		got := Explain("7", fromAccounting(job + script + step)[0], nil).Usage.String()
+		got := Explain("7", accounted(job + script + step)[0], nil).Usage.String()
 		if got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}

@@ -84,7 +84,8 @@ type (
 	// Note offers news to the record, and writes nothing to the log.
 	Note struct{ News news.News }
 	// Query asks the controller about the job. With Headway it also finds out whether the attempt has got anywhere.
-	Query struct{ Headway bool }
+	// IsUndone means that done-command has failed after a script that has exited 0.
+	Query struct{ Headway, IsUndone bool }
 	// SetTimer asks for Rang.
 	SetTimer struct {
 		Timer Timer
@@ -153,8 +154,8 @@ type (
 		Silent  []string
 		Daemons bool
 	}
-	// Review runs the hooks that follow a script which has exited 0.
-	Review struct{}
+	// Review runs the hooks that follow a script which has exited 0, or has been stopped for a stall.
+	Review struct{ AfterStall bool }
 	// Refuse answers xctl checkpoint.
 	Refuse struct{ Reason news.Refusal }
 	// Visit puts a request to every node.
@@ -171,8 +172,12 @@ type (
 	ReleasePipes struct{}
 	// RunCommand runs checkpoint-command.
 	RunCommand struct{}
-	// Clear kills what a script that ended by itself has left. Daemons get Timeout to stop.
-	Clear struct{ Timeout time.Duration }
+	// Clear kills what a script that ended by itself has left. Daemons get Timeout to stop. With
+	// NamesWork, the event names the background commands that are killed.
+	Clear struct {
+		Timeout   time.Duration
+		NamesWork bool
+	}
 	// Measure finds out whether a retry could get more memory.
 	Measure struct{}
 	// Inspect finds out what Slurm allows. Suspects are the nodes to do without.

@@ -91,8 +91,8 @@ type (
 	// Overdue names what is left shortly before Slurm's KILL.
 	Overdue struct{ Stragglers []string }
 	// Cleared means that no process is left, or only Survivors of KILL. Killed names some of
-	// those that the guard had to kill.
-	Cleared struct{ Killed, Survivors []string }
+	// those that the guard had to kill, and Abandoned the work that the script has not waited for.
+	Cleared struct{ Killed, Survivors, Abandoned []string }
 )
 
 // Headway is what is known of an attempt's progress.
@@ -103,6 +103,8 @@ type Headway struct {
 	Stuck *news.NoProgress
 	// FilesChanged means that this attempt has changed progress-files.
 	FilesChanged bool
+	// IsAlike means that it has left its work undone in just the way that the last one did.
+	IsAlike bool
 }
 
 // Objection is a hook's reason not to run the script on these nodes.

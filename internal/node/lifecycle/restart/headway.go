@@ -1,6 +1,8 @@
 package restart
 
 import (
+	"fmt"
+	"hash/fnv"
 	"slices"
 	"strings"
 	"time"
@@ -20,6 +22,15 @@ type Evidence struct {
 	Events       []record.Event
 	// Log returns the part of the job's log between two offsets, or nothing.
 	Log func(from, to int64) []byte
+	// Undone is set if the script has exited 0, and done-command has failed.
+	Undone *Undone
+}
+
+// Undone is what else such an attempt has left.
+type Undone struct {
+	// Errors is what it has printed to standard error, and Files stands for those that done-command names.
+	Errors []byte
+	Files  uint64
 }
 
 // minLines is how many distinct lines make two attempts' output proof of anything.
@@ -29,13 +40,30 @@ const minLines = 10
 // for lack of time, such as one that was preempted, proves nothing.
 func (e Evidence) Headway() event.Headway {
 	h := event.Headway{Work: e.Work, FilesChanged: FilesDiffer(e.Work.Files, e.Files)}
+	h.Work.Outcome = e.outcome()
 	for _, past := range e.Events {
 		if past.Attempt == e.Attempt-1 && past.Work != nil {
 			h.Stuck = e.stuckSince(*past.Work)
+			h.IsAlike = h.Work.Outcome != 0 && h.Work.Outcome == past.Work.Outcome
 			break
 		}
 	}
 	return h
+}
+
+// outcome gives 0 where nothing is known of what an attempt has done. One that is silent for long may be at work.
+func (e Evidence) outcome() uint64 {
+	text := e.Log(e.Work.From, e.Work.To)
+	if e.Undone == nil || e.WatchesFiles || int64(len(text)) != e.Work.To-e.Work.From {
+		return 0
+	}
+	lines, _ := Output{Early: text, Late: e.Undone.Errors, Began: e.Work.Began, Ended: e.Work.Ended}.lines()
+	if len(lines) == 0 && e.Work.Ended.Sub(e.Work.Began) >= briefTime {
+		return 0
+	}
+	hash := fnv.New64a()
+	fmt.Fprint(hash, e.Undone.Files, slices.Sorted(slices.Values(lines)))
+	return hash.Sum64() | 1
 }
 
 // FilesDiffer compares two digests of progress-files, of which 0 is one that is not known.
@@ -90,7 +118,7 @@ func (o Output) lines() (all []string, late int) {
 	clock := newClock(o.Began, o.Ended)
 	for line := range strings.Lines(string(o.Early) + string(o.Late)) {
 		offset += len(line)
-		line = clock.erase(line)
+		line = withoutScriptsPath(clock.erase(line))
 		speaker, _, _ := strings.Cut(line, ": ")
 		isJobs := !slices.Contains([]string{"xbatch", "srun", "slurmstepd"}, speaker)
 		if seen[line] || !strings.HasSuffix(line, "\n") || !isJobs {
@@ -103,6 +131,15 @@ func (o Output) lines() (all []string, late int) {
 		}
 	}
 	return all, late
+}
+
+// withoutScriptsPath takes the name off a shell's complaint, since that leads through each attempt's own guard.
+func withoutScriptsPath(line string) string {
+	before, after, found := strings.Cut(line, "/slurm_script: ")
+	if !found || !strings.HasPrefix(before, "/") {
+		return line
+	}
+	return after
 }
 
 // Repeats reports whether an attempt has printed what the last one did, in at least that many lines
@@ -119,6 +156,13 @@ func (o Output) Repeats(last Output, atLeast int) bool {
 	// Two that each have a line of their own have done different work. And a job that resumes may
 	// print all that it skips, after which what is new takes up the late half.
 	return covers(now, before) && covers(before, now[:len(now)-max(late/4, 1)])
+}
+
+// Exceeds reports whether an attempt has printed a line that the last one did not.
+func (o Output) Exceeds(last Output) bool {
+	now, _ := o.lines()
+	before, _ := last.lines()
+	return !covers(before, now)
 }
 
 // covers reports whether all has each of those lines.

@@ -49,6 +49,9 @@ const (
 
 // Checkpoint is the batch guard's side of the request, in one attempt.
 type Checkpoint struct {
+	// MayReturn means that the job is requeued even if nobody saves.
+	MayReturn bool
+
 	plan  plan.Plan
 	out   *action.List
 	state state
@@ -314,8 +317,10 @@ func (c *Checkpoint) allAsked() {
 	if c.isMoot {
 		return
 	}
-	byName := len(c.plan.CheckpointProcess) > 0
-	c.out.Say(news.NobodyAsked{Cause: c.cause, Signal: c.plan.CheckpointSignal, ByName: byName, WasTried: c.missed})
+	c.out.Say(news.NobodyAsked{
+		Cause: c.cause, Signal: c.plan.CheckpointSignal,
+		ByName: len(c.plan.CheckpointProcess) > 0, WasTried: c.missed, ComesBack: c.MayReturn,
+	})
 	if c.cause == record.Preemption {
 		c.asked = byTerm
 		c.out.Do(action.SignalSteps{Signal: syscall.SIGTERM})

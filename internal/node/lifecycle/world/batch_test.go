@@ -172,7 +172,11 @@ func (b *batchGuard) review() {
 func (b *batchGuard) query(a action.Query) {
 	e := event.Answered{Silence: b.w.now.Sub(b.w.facts.lastWork)}
 	if a.Headway {
-		e.Headway = new(b.evidence().Headway())
+		evidence := b.evidence()
+		if a.IsUndone {
+			evidence.Undone = &restart.Undone{Files: b.w.files()}
+		}
+		e.Headway = new(evidence.Headway())
 	}
 	read(b.w, b.w.status, func(info job.Info, err error) {
 		e.Info, e.Err = info, err

@@ -77,7 +77,7 @@ var choices = []choice{
 var otherSettings = shell.Patterns{
 	"supervisors", "launchers", "mpi-launchers", "never-signal", "filters", "monitors",
 	"scratch", "daemon", "daemon-commands", "ready-timeout", "launch-timeout", "health-timeout",
-	"summary", "report-to", "mark", "clean-env", "notify-command",
+	"summary", "report-to", "mark", "clean-env", "notify-command", "halt-after",
 }
 
 func TestWorldKnowsEverySetting(t *testing.T) {

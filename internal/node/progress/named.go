@@ -1,0 +1,41 @@
+package progress
+
+import (
+	"fmt"
+	"hash/fnv"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"xbatch/internal/job"
+	"xbatch/internal/linux"
+)
+
+// Named returns a number that changes with what the files that a command names hold. Their times do not count,
+// since a script may write the same again. It waits for the file system.
+func Named(command string, env job.Env) uint64 {
+	endsWord := func(r rune) bool { return strings.ContainsRune(" \t\n;|&<>()'\"`", r) }
+	hash := fnv.New64a()
+	for _, pattern := range expand(strings.FieldsFunc(command, endsWord), env) {
+		paths, _ := filepath.Glob(pattern) // a word that is no pattern names nothing
+		for _, path := range paths {
+			fmt.Fprintln(hash, path)
+			describe(hash, path)
+		}
+	}
+	return hash.Sum64()
+}
+
+// describe writes the size and the end of a file, or what stands for all that is in a directory.
+func describe(w io.Writer, path string) {
+	const length = 4 << 10
+	info, err := os.Stat(path)
+	if err == nil && info.IsDir() {
+		var sum fileSum
+		sum.add(path)
+		fmt.Fprintln(w, sum.sum)
+	} else if err == nil {
+		fmt.Fprintln(w, info.Size(), linux.ReadEnd(path, length))
+	}
+}
