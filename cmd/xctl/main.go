@@ -21,6 +21,7 @@ var errFound = errors.New("something is wrong")
 
 type commands struct {
 	Why        whyCmd        `cmd:"" help:"Explain why a job ended, and what to change."`
+	Rerun      rerunCmd      `cmd:"" help:"Submit again what a job or an array has not finished."`
 	Status     statusCmd     `cmd:"" help:"Show what a running job is doing on each node."`
 	Checkpoint checkpointCmd `cmd:"" help:"Ask running jobs to save now, and then stop or requeue them."`
 	Check      checkCmd      `cmd:"" help:"Check job scripts and policy files."`

@@ -139,6 +139,7 @@ const (
 	ExcludedNodes Field = "ExcNodeList"
 	TimeLimit     Field = "TimeLimit"
 	Partition     Field = "Partition"
+	WaitsFor      Field = "Dependency"
 	// These two can be changed while the job runs, too.
 	Comment    Field = "Comment"
 	MayRequeue Field = "Requeue"

@@ -3,6 +3,8 @@ package slurm
 import (
 	"slices"
 	"strings"
+
+	"xbatch/internal/job"
 )
 
 // Mine lists the user's jobs in those states, with the latest first. A task of an array that has
@@ -19,4 +21,23 @@ func (c Client) Mine(states string) ([]string, error) {
 		}
 	}
 	return ids, err
+}
+
+// Dependant is a job that waits for others, or some tasks of one.
+type Dependant struct {
+	ID         string
+	Tasks      job.Tasks
+	Dependency job.Dependency
+}
+
+// Dependants lists the user's jobs that wait for others.
+func (c Client) Dependants() (all []Dependant, err error) {
+	out, err := c.Run("squeue", "--me", "--all", "--noheader", "--states=pending", "--sort=i", "--format=%F|%K|%E")
+	for _, row := range Rows(out, 3) {
+		array, _ := job.ParseArray(row[1]) // N/A is no task
+		if row[2] != "(null)" && row[2] != "" {
+			all = append(all, Dependant{row[0], array.Tasks, job.ParseDependency(row[2])})
+		}
+	}
+	return all, err
 }

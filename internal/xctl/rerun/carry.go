@@ -1,0 +1,157 @@
+package rerun
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"regexp"
+	"slices"
+	"syscall"
+	"time"
+
+	"xbatch/internal/job"
+	"xbatch/internal/login/cli"
+	"xbatch/internal/node/ask"
+	"xbatch/internal/node/partial"
+	"xbatch/internal/record"
+	"xbatch/internal/slurm"
+	"xbatch/internal/xctl/why"
+)
+
+// CarryOut does what the plan says, or in a dry run only works out the rest of it.
+//
+// The new jobs are held until they are on record and the dependants wait for them. So whatever cuts this short, no
+// task runs twice, and no dependant starts early.
+func (p *Plan) CarryOut() error {
+	defer p.unlock()
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	client := p.request.Sources.Client
+	waiting, err := client.Dependants()
+	if err == nil && !p.DryRun && len(p.Submissions) > 0 {
+		err = p.submitAll()
+	}
+	if err != nil {
+		p.Cancelled, p.Released = nil, nil
+		return errors.Join(err, p.withdraw())
+	}
+	if !p.DryRun {
+		p.clearUp()
+	}
+	for i, s := range p.Submissions {
+		p.work.add(queued(cmp.Or(s.Job, placeholder(i)), s.Tasks), s.options)
+	}
+	p.Dependants = p.carried(waiting)
+	if p.DryRun {
+		return nil
+	}
+	faults := p.moveDependants()
+	for _, address := range p.Cancelled {
+		faults = errors.Join(faults, slurm.Retry(func() error { return client.Cancel(address) }))
+	}
+	return errors.Join(faults, p.release())
+}
+
+func (p *Plan) submitAll() error {
+	rerun := record.Rerun{Job: p.Job, Submission: p.work.submission, CommandLine: *p.work.line, Number: 1}
+	earlier := p.work.jobsWith(nil, why.Live, why.Stuck)
+	for _, s := range p.Submissions {
+		s.spell(p, earlier)
+		if err := p.submit(s); err != nil {
+			return err
+		}
+		earlier = []string{s.Job}
+		rerun.Parts = append(rerun.Parts, record.Part{Job: s.Job, Tasks: s.Tasks, Options: record.Words(s.options)})
+	}
+	for _, other := range p.reruns {
+		if other.Job == p.Job {
+			rerun.Number = max(rerun.Number, other.Number+1)
+		}
+	}
+	rerun.Time = time.Now().UTC()
+	err := p.request.Sources.Reruns().Add(rerun)
+	if errors.Is(err, os.ErrExist) {
+		return errors.New("another xctl rerun of this job has come first")
+	}
+	return err
+}
+
+var parsableID = regexp.MustCompile(`(?m)^(\d+)(;.*)?$`)
+
+func (p *Plan) submit(s *Submission) error {
+	args := slices.Concat([]string{"--parsable", "--hold"}, s.Command[1:])
+	cmd := exec.Command(p.request.Xbatch, args...) // it has its own patience with the controller
+	cmd.Env = p.request.Env.With("PWD="+p.Dir, cli.WholeArrayVariable+"="+cmp.Or(p.work.line.Whole, p.work.line.Array))
+	cmd.Stdin, cmd.Stderr = bytes.NewReader(p.command.source.Script), os.Stderr
+	out, err := cmd.Output()
+	if id := parsableID.FindSubmatch(out); id != nil {
+		s.Job = string(id[1])
+		return nil
+	}
+	if _, isRefused := errors.AsType[*exec.ExitError](err); isRefused {
+		const format = "the submission of %s was refused, so nothing is run again; " +
+			"options after the job's id win over these"
+		return fmt.Errorf(format, phrase(s.tasks))
+	}
+	return cmp.Or(err, errors.New("sbatch has printed no job id: look in squeue for a job that is held"))
+}
+
+// withdraw cancels what has been submitted, which is still held.
+func (p *Plan) withdraw() (faults error) {
+	for _, s := range p.Submissions {
+		if s.Job != "" {
+			faults = errors.Join(faults, slurm.Retry(func() error { return p.request.Sources.Client.Cancel(s.Job) }))
+			s.Job = ""
+		}
+	}
+	return faults
+}
+
+func (p *Plan) moveDependants() (faults error) {
+	for i, d := range p.Dependants {
+		if d.Obstacle != "" {
+			continue
+		}
+		update := job.Update{Field: job.WaitsFor, Value: d.Dependency}
+		if err := slurm.Retry(func() error { return p.request.Sources.Client.Update(d.Job, update) }); err != nil {
+			p.Dependants[i].Obstacle = err.Error()
+			faults = errors.Join(faults, fmt.Errorf("job %s could not be changed: %w", d.Job, err))
+		}
+	}
+	return faults
+}
+
+// clearUp does what the next attempt would, had the tasks been requeued.
+func (p *Plan) clearUp() {
+	for _, s := range p.Submissions {
+		for _, task := range s.tasks {
+			events := p.work.current(task).Events
+			if len(events) == 0 {
+				continue
+			}
+			ask.RemoveLeft(events)
+			for _, line := range partial.MoveAside(events, events[len(events)-1].Attempt) {
+				p.done = append(p.done, line.Event().Text)
+			}
+		}
+	}
+}
+
+func (p *Plan) release() (faults error) {
+	addresses := slices.Clone(p.Released)
+	for _, s := range p.Submissions {
+		if !s.flags.Has("hold") {
+			addresses = append(addresses, s.Job)
+		}
+	}
+	for _, address := range addresses {
+		if err := slurm.Retry(func() error { return p.request.Sources.Client.Release(address) }); err != nil {
+			const format = "job %s is still held, so run scontrol release %[1]s: %w"
+			faults = errors.Join(faults, fmt.Errorf(format, address, err))
+		}
+	}
+	return faults
+}

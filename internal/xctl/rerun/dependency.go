@@ -1,0 +1,199 @@
+package rerun
+
+import (
+	"fmt"
+	"slices"
+
+	"xbatch/internal/job"
+	"xbatch/internal/slurm"
+	"xbatch/internal/xctl/why"
+)
+
+// maxAwaited bounds the tasks that a dependency names one by one.
+const maxAwaited = 1000
+
+// Dependant is a job, or some tasks of one, that has waited for the work.
+type Dependant struct {
+	Job string `json:"job"`
+	// Dependency is what it waits for from now on, unless there is an Obstacle.
+	Dependency string `json:"dependency"`
+	Obstacle   string `json:"obstacle,omitempty"`
+}
+
+// awaited lists what has yet to succeed before those tasks of the work are done, or all of them if none is given.
+func (w *work) awaited(tasks job.Tasks) (addresses []string, err error) {
+	isWhole := tasks == nil
+	if isWhole && w.line == nil && w.isArray() {
+		return nil, fmt.Errorf("without the command line of job %s, it is not known which tasks that has", w.first.ID)
+	}
+	if isWhole {
+		tasks = w.tasks()
+	}
+	var live, lost job.Tasks
+	for _, task := range tasks {
+		if w.runs[task] == nil {
+			return nil, fmt.Errorf("job %s has no task %d", w.first.ID, task)
+		}
+		switch outcome := w.current(task).Outcome; {
+		case outcome == why.Live || outcome == why.Stuck:
+			live = append(live, task)
+		case !outcome.IsDone():
+			lost = append(lost, task)
+		}
+	}
+	if lost != nil {
+		return nil, fmt.Errorf("%s is not known to have finished, and is not being run again", w.nameOf(lost))
+	}
+	byJob := w.byJob(live)
+	for _, id := range w.jobs {
+		if byJob[id] != nil && isWhole && w.isSound(id) {
+			addresses = append(addresses, id)
+			continue
+		}
+		for _, task := range byJob[id] {
+			addresses = append(addresses, address(id, job.Tasks{task}))
+		}
+	}
+	if len(addresses) > maxAwaited {
+		return nil, fmt.Errorf("too much of job %s has yet to run: run xctl rerun %[1]s again later", w.first.ID)
+	}
+	return addresses, nil
+}
+
+func (w *work) nameOf(tasks job.Tasks) string {
+	if !w.isArray() {
+		return "job " + w.first.ID
+	}
+	return "a part of job " + w.first.ID + " (" + tasks.Phrase() + ")"
+}
+
+// isSound reports whether a job can still succeed as a whole.
+func (w *work) isSound(id string) bool {
+	for _, runs := range w.runs {
+		for _, r := range runs {
+			if r.job == id && !r.Outcome.IsDone() && r.Outcome != why.Live && r.Outcome != why.Stuck {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// renewed returns what stands for a condition now, for that task of the job that has it.
+func (w *work) renewed(c job.Condition, task int) (conditions []job.Condition, err error) {
+	_, tasks := job.SplitAddress(c.Job)
+	var addresses []string
+	switch {
+	case c.Type == job.AfterAny:
+		addresses = w.jobsWith(tasks, why.Live, why.Stuck, why.Halted)
+	case c.Type == job.AfterCorr && task != why.NoTask && w.runs[task] != nil:
+		addresses, err = w.awaited(job.Tasks{task})
+		if len(addresses) > 0 { // so that many tasks can share one dependency
+			addresses = []string{w.current(task).job}
+		}
+	default:
+		c.Type = job.AfterOK
+		addresses, err = w.awaited(tasks)
+	}
+	for _, address := range addresses {
+		conditions = append(conditions, job.Condition{Type: c.Type, Job: address})
+	}
+	return conditions, err
+}
+
+// renew rewrites the conditions that isStale picks. Slurm may take a failed one for met once it has forgotten that
+// job, so none is ever given back to it as it is.
+func (p *Plan) renew(d job.Dependency, task int, isStale func(job.Condition) bool) (job.Dependency, error) {
+	renewed := job.Dependency{IsAny: d.IsAny}
+	for _, c := range d.Conditions {
+		now := []job.Condition{c}
+		if isStale(c) || c.HasFailed {
+			id, _ := job.SplitAddress(c.Job)
+			w, err := p.workOf(id)
+			if err == nil && !c.NeedsSuccess() && c.Type != job.AfterAny {
+				err = fmt.Errorf("its %s:%s can no longer be met", c.Type, c.Job)
+			}
+			if err == nil {
+				now, err = w.renewed(c, task)
+			}
+			if err != nil {
+				return d, err
+			}
+		}
+		if d.IsAny && len(now) > 1 {
+			return d, fmt.Errorf("a dependency with ? cannot take several jobs in place of %s", c.Job)
+		}
+		if d.IsAny && len(now) == 0 {
+			return job.Dependency{}, nil
+		}
+		for _, c := range now {
+			if !slices.Contains(renewed.Conditions, c) {
+				renewed.Conditions = append(renewed.Conditions, c)
+			}
+		}
+	}
+	return renewed, nil
+}
+
+// carried works out what the jobs that wait for the work are to wait for now.
+func (p *Plan) carried(waiting []slurm.Dependant) (all []Dependant) {
+	isOfWork := func(c job.Condition) bool {
+		id, _ := job.SplitAddress(c.Job)
+		return slices.Contains(p.work.jobs, id) && (c.NeedsSuccess() || c.Type == job.AfterAny)
+	}
+	var order []Dependant
+	tasksOf := map[Dependant]job.Tasks{}
+	for _, d := range waiting {
+		if slices.Contains(p.work.jobs, d.ID) || !slices.ContainsFunc(d.Dependency.Conditions, isOfWork) {
+			continue
+		}
+		for _, tasks := range sharingDependency(d) {
+			renewed, err := p.renew(d.Dependency, tasks[0], isOfWork)
+			change := Dependant{Job: d.ID, Dependency: renewed.String()}
+			if err != nil {
+				change = Dependant{Job: d.ID, Obstacle: err.Error()}
+			} else if slices.Equal(renewed.Conditions, d.Dependency.Conditions) {
+				continue
+			}
+			if tasksOf[change] == nil {
+				order = append(order, change)
+			}
+			tasksOf[change] = append(tasksOf[change], tasks...)
+		}
+	}
+	for _, change := range order {
+		change.Job = address(change.Job, slices.Sorted(slices.Values(tasksOf[change])))
+		all = append(all, change)
+	}
+	return all
+}
+
+// sharingDependency splits a dependant's tasks, where each waits for its own counterpart.
+func sharingDependency(d slurm.Dependant) []job.Tasks {
+	switch {
+	case d.Tasks == nil:
+		return []job.Tasks{{why.NoTask}}
+	case d.Dependency.Has(job.AfterCorr):
+		return slices.Collect(slices.Chunk(d.Tasks, 1))
+	}
+	return []job.Tasks{d.Tasks}
+}
+
+// ownDependency is what a task that is run again still has to wait for. Once it has started, that has been met.
+func (p *Plan) ownDependency(d job.Dependency, task int, hasAnyStarted bool) (job.Dependency, error) {
+	if hasAnyStarted && !d.Has(job.AfterCorr) || hasStarted(p.work.runs[task]) {
+		isOfJob := func(c job.Condition) bool { return c.Type != job.Singleton }
+		return job.Dependency{Conditions: slices.DeleteFunc(slices.Clone(d.Conditions), isOfJob)}, nil
+	}
+	renewed, err := p.renew(d, task, job.Condition.NeedsSuccess)
+	if err != nil {
+		const format = "it has never started, and what it waits for is missing: %w; " +
+			"run that again first, or give --dependency= to start it now"
+		return d, fmt.Errorf(format, err)
+	}
+	return renewed, nil
+}
+
+func hasStarted(runs []run) bool {
+	return slices.ContainsFunc(runs, func(r run) bool { return r.Facts.Nodes != "" || len(r.Events) > 0 })
+}
