@@ -46,6 +46,14 @@ for figure, loop in (
     compare(figure, lambda: between("sbatch", body), lambda: between("xbatch", body), 11)
 
 
+body = 'a=$EPOCHREALTIME\n' + "/bin/true\n" * 2000 + 'echo "$a $EPOCHREALTIME"'
+in_array = body, "--array=1", "-o", "slurm-%A.out"
+compare(
+    "2,000 forks in an array's task, with halt-after",
+    lambda: between("sbatch", *in_array), lambda: between("xbatch", *in_array, "--x-halt-after=5"), 11,
+)
+
+
 def cpu_ns(pid):
     return sum(int(text(path).split()[0]) for path in glob.glob(f"/proc/{pid}/task/*/schedstat"))
 

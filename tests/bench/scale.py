@@ -47,6 +47,18 @@ def array(count):
     return f"{took[1]:.1f} s (sbatch {took[0]:.1f} s), {guarded} guarded"
 
 
+def why(count):
+    """A fifth of the tasks fail, with three kinds of error that each name their own sample."""
+    work = 't=$SLURM_ARRAY_TASK_ID; case $((t % 15)) in 0) cat s$t.fq ;; 5) bwaa$t ;; 10) echo "error: bad read $t"; false ;; esac'
+    os.mkdir(logs := f"why{count}")
+    job = submit("xbatch", work, f"--array=1-{count}", "--mem=100", "-o", f"{logs}/%a")
+    while run("squeue", "-h"):
+        time.sleep(1)
+    took, lines = timed("xctl", "why", job), run("xctl", "why", job).splitlines()
+    assert lines[-1] == f"Next: xctl rerun {job}"
+    return f"{took:.1f} s, {sum(max(len(line) - 1, 0) // 80 + 1 for line in lines)} rows of 80 columns"
+
+
 def script(kilobytes):
     open("big.sh", "w").write("#!/bin/bash\nsleep 2; grep RssAnon /proc/$PPID/status; exit\n" + "echo some words of a long script\n" * (kilobytes * 1000 // 33))
     plain, ours = (min(timed(command, "-H", "big.sh") for _ in range(5)) for command in ("sbatch", "xbatch"))
@@ -85,4 +97,5 @@ sizes("Launch of a daemon step of 100 and 1,000 tasks", daemon_step, 100)
 sizes("Checkpoint of a step of 100 and 1,000 tasks", checkpoint, 100)
 sizes("Teardown of 1,000 and 10,000 processes, with stop-timeout=1s", teardown, 1000)
 sizes("An array of 100 and 1,000 tasks", array, 100)
+sizes("xctl why of an array of 1,000 and 10,000 tasks", why, 1000)
 sizes("Submission of a script of 0.3 and 3 MB", script, 300)
