@@ -20,7 +20,7 @@ type Request struct {
 	Given           options.Flags
 	foreign         options.Foreign
 	wrapped         bool
-	isHeterogeneous bool
+	IsHeterogeneous bool
 }
 
 var errLongHeader = fmt.Errorf(
@@ -49,7 +49,7 @@ func Read(scanner options.Scanner, line options.Line, script []byte, env options
 			return r, err
 		}
 	}
-	r.isHeterogeneous = len(line.Components) > 1 || len(directives) > 1
+	r.IsHeterogeneous = len(line.Components) > 1 || len(directives) > 1
 	for _, component := range line.Components[1:] {
 		r.Given = append(r.Given, component.Flags...)
 	}

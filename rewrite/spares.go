@@ -33,7 +33,7 @@ var unevenOptions = []struct{ name, reason string }{
 }
 
 func shapeOf(r Request, given options.Flags) (shape, error) {
-	if r.isHeterogeneous {
+	if r.IsHeterogeneous {
 		return shape{}, errors.New("it is heterogeneous")
 	}
 	if r.foreign.Flags().Has("nodes", "ntasks", "ntasks-per-node") {

@@ -22,7 +22,7 @@ type CommandLine struct {
 	// Array is the job's --array, from wherever that came, and Whole that of the array which it runs a part of again.
 	Array string `json:"array,omitempty"`
 	Whole string `json:"whole,omitempty"`
-	// Log is the pattern of the job's --output, as a whole path.
+	// Log is the pattern of the job's standard error, as a whole path.
 	Log Word `json:"log,omitempty"`
 	// Checks has a checksum for each variable that the job depends on. It is too short to reveal a value.
 	Checks map[string]uint16 `json:"checks,omitempty"`

@@ -65,7 +65,7 @@ var All = []Setting{
 		Name: "done-command",
 		Help: "A shell command that says whether the work is finished. " +
 			"If it fails after a script that has exited 0, the work counts as unfinished, as with 85. " +
-			"If it succeeds after a stop for a stall, the job ends with 0.",
+			"If it succeeds after a stall in the script's last command, the job ends with 0.",
 		Bind:    func(s *Settings) Value { return Text(&s.DoneCommand, "COMMAND") },
 		JobOnly: true,
 	},

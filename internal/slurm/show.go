@@ -70,9 +70,16 @@ func (c Client) Show(what ...string) ([]Fields, error) {
 		all = parseRecords(out, "PartitionName")
 	}
 	if err == nil && len(all) == 0 {
-		return nil, fmt.Errorf("scontrol shows no %s", strings.Join(what, " "))
+		return nil, fmt.Errorf("%w %s", errNotShown, strings.Join(what, " "))
 	}
 	return all, err
+}
+
+var errNotShown = errors.New("scontrol shows no")
+
+// MeansUnknownJob reports whether an error of Show is the controller's word that it has no such job.
+func MeansUnknownJob(err error) bool {
+	return errors.Is(err, errNotShown) || strings.Contains(err.Error(), "Invalid job id")
 }
 
 // showJob is Show for an address, which names one job or the components of one.

@@ -69,7 +69,8 @@ const TooLittle job.Megabytes = 100
 // MoreMemory is the option for a job that has run out of what that one gave it.
 func MoreMemory(option string, had job.Megabytes) string {
 	more := fmt.Sprintf("%s=%s", option, 2*had)
-	if had < TooLittle {
+	const mostByCPU = 32 // gigabytes
+	if had < TooLittle && (option != "--mem-per-cpu" || had <= mostByCPU) {
 		return fmt.Sprintf("%s, or %s=%dG if you meant that: a plain number is megabytes", more, option, had)
 	}
 	return more

@@ -11,7 +11,6 @@ import (
 
 	"xbatch/internal/job"
 	"xbatch/internal/login/check"
-	"xbatch/internal/login/outline"
 	"xbatch/internal/login/submit"
 	"xbatch/internal/plan"
 	"xbatch/internal/settings"
@@ -151,7 +150,7 @@ func (b *batch) guarded(request rewrite.Request, d Decision) (job.Status, error)
 		}
 	}
 	p.Job.CommandLine, p.Job.WholeArray = b.commandLine(request, given).Pack(), b.whole
-	p.Job.MaySkip = p.Job.Array || outline.LooksForFiles(request.Script)
+	p.Job.MaySkip = p.Job.Array || shell.LooksForFiles(request.Script)
 	generated := rewrite.Script(request, p, added)
 	if b.line.DryRun {
 		_, err := os.Stdout.Write(generated)

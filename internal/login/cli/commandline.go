@@ -24,7 +24,8 @@ const WholeArrayVariable = "XBATCH_WHOLE_ARRAY"
 
 // sessionVariables differ from one login to the next, or are Slurm's to set.
 var sessionVariables = shell.Patterns{
-	"*PATH", "PWD", "OLDPWD", "SHLVL", "_", "TERM", "DISPLAY", "HOSTNAME", "TMPDIR", "SLURM*", "SSH_*", "XDG_*",
+	"PATH", "LD_LIBRARY_PATH", "LIBRARY_PATH", "CPATH", "MANPATH", "MODULEPATH", "PKG_CONFIG_PATH",
+	"PWD", "OLDPWD", "SHLVL", "_", "TERM", "DISPLAY", "HOSTNAME", "TMPDIR", "SLURM*", "SSH_*", "XDG_*", "SBATCH_WAIT",
 }
 
 // commandLine is what xctl rerun will need to know of this submission.
@@ -49,7 +50,7 @@ func (b *batch) logPattern(dir string, given options.Flags) string {
 	}
 	name := cmp.Or(given.Value("job-name"), filepath.Base(b.source.Name))
 	pattern = strings.NewReplacer("%%", "%%", "%x", name, "%u", b.env.Get("USER")).
-		Replace(cmp.Or(given.Value("output"), pattern))
+		Replace(cmp.Or(given.Value("error"), given.Value("output"), pattern))
 	for _, base := range []string{given.Value("chdir"), dir} {
 		if !filepath.IsAbs(pattern) {
 			pattern = filepath.Join(base, pattern)
@@ -82,24 +83,36 @@ func DependsOn(r rewrite.Request, name string) bool {
 	switch {
 	case name == "" || sessionVariables.Match(name):
 		return false
-	case strings.HasPrefix(name, "SBATCH_") || name == settings.OptionsVariable:
+	case GivesOptions(name):
 		return true
 	}
 	return slices.Contains(strings.Split(r.Given.Value("export"), ","), name) || reads(r.Script, name)
 }
 
-// reads finds a variable as a shell names it, or in the quotes that other languages put around it.
+// GivesOptions reports whether sbatch or xbatch reads that variable.
+func GivesOptions(name string) bool {
+	return strings.HasPrefix(name, "SBATCH_") || name == settings.OptionsVariable
+}
+
+// reads finds a variable as a shell names it, also in arithmetic, or in the quotes that other languages put around it.
 func reads(script []byte, name string) bool {
-	for rest := script; ; {
-		before, after, found := bytes.Cut(rest, []byte(name))
+	const lookBack = 200 // so that one long line takes no square of time
+	for from := 0; ; {
+		_, after, found := bytes.Cut(script[from:], []byte(name))
 		if !found {
 			return false
 		}
-		opens := len(before) > 0 && bytes.IndexByte([]byte(`${"'`), before[len(before)-1]) >= 0
-		if opens && (len(after) == 0 || !isOfName(after[0])) {
+		from = len(script) - len(after)
+		line := script[:from-len(name)]
+		line = line[max(len(line)-lookBack, 0):]
+		line = line[bytes.LastIndexByte(line, '\n')+1:]
+		if len(line) == 0 || isOfName(line[len(line)-1]) || len(after) > 0 && isOfName(after[0]) {
+			continue
+		}
+		isInArithmetic := bytes.LastIndex(line, []byte("((")) > bytes.LastIndex(line, []byte("))"))
+		if isInArithmetic || strings.IndexByte(`${"'`, line[len(line)-1]) >= 0 {
 			return true
 		}
-		rest = after
 	}
 }
 

@@ -29,6 +29,8 @@ func (b *batch) perform(a action.Action) {
 		b.look(a)
 	case action.Abandon:
 		b.abandon(a)
+	case action.Appraise:
+		b.hooks.done.appraise(b.child.PID)
 	case action.Review:
 		b.review(a)
 	case action.Say:

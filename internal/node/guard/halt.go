@@ -17,7 +17,6 @@ func (h unfinishedHook) haltAfterRow(spec string) {
 	if err != nil || len(own) != 1 {
 		return
 	}
-	h.journal.flush()
 	eventsOf := func(task int) []record.Event {
 		events := h.journal.record.Beside(job.Tasks{task}.Address(id)).Read()
 		return slices.DeleteFunc(events, func(e record.Event) bool { return e.Submission != h.plan.Job.Submission })

@@ -42,7 +42,7 @@ func (b *batch) undone() func() *restart.Undone {
 		if errors == nil && to > from {
 			return nil
 		}
-		return &restart.Undone{Errors: errors, Files: progress.Named(b.plan.DoneCommand, env)}
+		return &restart.Undone{Errors: errors, Files: progress.Contents(progress.Named(b.plan.DoneCommand, env))}
 	}
 }
 

@@ -30,7 +30,9 @@ func (h unfinishedHook) atExit(e ending) {
 	if h.plan.Job.Submission != "" { // otherwise the generated script was submitted by hand, on another line
 		line.CommandLine = record.UnpackCommandLine(h.plan.Job.CommandLine)
 	}
-	h.journal.offer(line)
+	if err := h.journal.keep(line); err != nil && h.plan.Job.Array { // or it could pass for a task that has finished
+		h.journal.say(news.Cannot{Chore: news.RecordEnd, Err: err})
+	}
 	if h.plan.HaltAfter > 0 && h.plan.Acts() && line.Event().IsFailure() && line.CommandLine != nil {
 		h.haltAfterRow(line.CommandLine.Array)
 	}

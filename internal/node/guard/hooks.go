@@ -59,6 +59,7 @@ type hooks struct {
 	// vacate goes before the others in a restart in place.
 	vacate vacateHook
 	notify *notifyHook
+	done   *doneHook
 }
 
 func (b *batch) addHooks() {
@@ -74,12 +75,12 @@ func (b *batch) addHooks() {
 		h.onEvent = append(h.onEvent, &markHook{tools: t})
 	}
 	h.notify = newNotifyHook(b.plan, b.origin.Env, &b.journal, b.netted)
-	done := &doneHook{tools: t}
+	h.done = &doneHook{tools: t}
 	if b.plan.ReviewsStalls() {
-		h.beforeScript = append(h.beforeScript, done)
+		h.beforeScript = append(h.beforeScript, h.done)
 	}
 	if b.plan.DoneCommand != "" {
-		h.afterScript = append(h.afterScript, done)
+		h.afterScript = append(h.afterScript, h.done)
 	}
 	h.atExit = []atExit{
 		unfinishedHook{t, b.origin.Env, time.Now(), b.memory},

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -110,6 +111,20 @@ func (j *journal) offer(n news.News) {
 		}
 		j.record.Prune(e.Time)
 	})
+}
+
+// keep writes to the record alone, and waits a moment for that.
+func (j *journal) keep(n news.News) error {
+	e, result := j.stamped(n.Event()), make(chan error, 1)
+	j.events.add(func() {
+		result <- j.record.Append(e)
+		j.record.Prune(e.Time)
+	})
+	err, isInTime := bounded.Call(ioTimeout, func() error { return <-result })
+	if !isInTime {
+		return os.ErrDeadlineExceeded
+	}
+	return err
 }
 
 // complain tells of a chore if it has failed.

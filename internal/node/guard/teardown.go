@@ -3,6 +3,7 @@ package guard
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -92,7 +93,15 @@ func (l *loop) findAbandoned(orphans []int) []string {
 	}
 	trees := procfs.WithScripts(procfs.Read(slices.DeleteFunc(slices.Clone(orphans), hasLeft)))
 	script, _ := bounded.Call(ioTimeout, func() string { return procfs.ReadRegular(l.scriptPath) })
-	return proctree.Abandoned(trees, script, l.plan.Settings)
+	return proctree.Abandoned(slices.DeleteFunc(trees, mayServe), script, l.plan.Settings)
+}
+
+// mayServe reports whether a program may be a server, which a script leaves running on purpose.
+func mayServe(top *proctree.Process) bool {
+	all := proctree.All(top)
+	isSocket := func(d procfs.Descriptor) bool { return d.Number > 2 && strings.HasPrefix(d.Target, "socket:") }
+	hasSocket := func(p *proctree.Process) bool { return slices.ContainsFunc(procfs.Descriptors(p.PID), isSocket) }
+	return !slices.ContainsFunc(all, (*proctree.Process).IsStep) && slices.ContainsFunc(all, hasSocket)
 }
 
 // expectKill says now what the guard would have said at its end, since Slurm will kill it too.

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"xbatch/internal/node/lifecycle/action"
 	"xbatch/internal/node/lifecycle/event"
 	"xbatch/internal/node/oom"
 	"xbatch/internal/record"
@@ -26,6 +27,9 @@ func (a *Attempt) watchForStall(e event.Event) {
 	default:
 		found.News.Sequel = a.sequel(record.Stall)
 		a.stopped, a.look.standOut = a.now.Add(-found.News.Silence), found.News.Suspects
+		if a.plan.ReviewsStalls() {
+			a.do(action.Appraise{})
+		}
 		a.stop(record.Stall, found.News)
 		a.abandon(found.News.Found.With(survey.NoAnswer))
 	}

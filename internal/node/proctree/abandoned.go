@@ -4,11 +4,15 @@ import (
 	"slices"
 
 	"xbatch/internal/settings"
+	"xbatch/internal/shell"
 )
 
 // Abandoned names the work among the orphans of a script that has ended. Monitors, filters, daemon steps and a
 // lone sleep lose nothing when they are killed. script is the text that it has run.
 func Abandoned(orphans []*Process, script string, s settings.Settings) (names []string) {
+	if shell.SendsSignals(script) { // it has taken charge of them
+		return nil
+	}
 	// Only a parent's text tells what its subshells run.
 	parent := &Process{Name: "sh", Script: script, OfScript: true, Children: orphans}
 	monitors := Monitors([]*Process{parent}, s)

@@ -12,17 +12,23 @@ import (
 	"xbatch/internal/linux"
 )
 
-// Named returns a number that changes with what the files that a command names hold. Their times do not count,
-// since a script may write the same again. It waits for the file system.
-func Named(command string, env job.Env) uint64 {
+// Named finds the files that the words of a command name. It waits for the file system.
+func Named(command string, env job.Env) (all []string) {
 	endsWord := func(r rune) bool { return strings.ContainsRune(" \t\n;|&<>()'\"`", r) }
-	hash := fnv.New64a()
 	for _, pattern := range expand(strings.FieldsFunc(command, endsWord), env) {
 		paths, _ := filepath.Glob(pattern) // a word that is no pattern names nothing
-		for _, path := range paths {
-			fmt.Fprintln(hash, path)
-			describe(hash, path)
-		}
+		all = append(all, paths...)
+	}
+	return all
+}
+
+// Contents returns a number that changes with what files hold. Their times do not count, since a script may write
+// the same again.
+func Contents(paths []string) uint64 {
+	hash := fnv.New64a()
+	for _, path := range paths {
+		fmt.Fprintln(hash, path)
+		describe(hash, path)
 	}
 	return hash.Sum64()
 }

@@ -89,10 +89,21 @@ type (
 	}
 	// LeftRunning are background programs that were killed at the script's end.
 	LeftRunning struct{ Names []string }
-	// FoundDone is what done-command has said after a stall.
-	FoundDone struct{}
+	// FoundDone means that done-command has held after a stall.
+	FoundDone struct{ Doubt Doubt }
 	// Peak is the most memory that a task has seen in use on its node.
 	Peak struct{ MB int }
+)
+
+// Doubt is why the work of a script that has stalled may be unfinished, though done-command holds.
+type Doubt uint8
+
+// The doubts.
+const (
+	NoDoubt Doubt = iota
+	HeldBefore
+	CommandsLeft
+	StillOpen
 )
 
 // Processes are some that run on one node.
@@ -422,6 +433,7 @@ const (
 	SetComment
 	EmptyLog
 	HoldArray
+	RecordEnd
 )
 
 // The guard's own affairs, and the job's files.

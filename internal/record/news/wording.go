@@ -149,8 +149,20 @@ func (n LeftRunning) Event() record.Event {
 	return e
 }
 
-func (FoundDone) Event() record.Event {
-	return line(record.FoundDone, "", "done-command says that the work is finished, so the job ends with status 0")
+var doubts = map[Doubt]string{
+	HeldBefore:   "it said so before the script had started",
+	CommandsLeft: "the script may have had commands left",
+	StillOpen:    "a file that it looks for was still being written",
+}
+
+func (n FoundDone) Event() record.Event {
+	const says = "done-command says that the work is finished, "
+	if n.Doubt == NoDoubt {
+		return line(record.FoundDone, "", says+"so the job ends with status 0")
+	}
+	e := line(record.FoundDone, "", says+"but "+doubts[n.Doubt])
+	e.Advice = "check its results, since " + doubts[n.Doubt] + "; if they are whole, it need not run again"
+	return e
 }
 
 func (n Peak) Event() record.Event {
@@ -664,7 +676,11 @@ var chores = map[Chore]string{
 	SetComment:    "set the job's Comment",
 	EmptyLog:      "empty the log",
 	HoldArray:     "hold the rest of the array",
+	RecordEnd:     "record that the job has not finished",
 }
+
+// Unrecorded starts the line by which a log shows that its job has not finished, where the record does not.
+var Unrecorded = "cannot " + chores[RecordEnd]
 
 func (n Cannot) Event() record.Event {
 	return note("cannot " + chores[n.Chore] + ": " + strings.TrimSpace(n.Err.Error()))

@@ -25,9 +25,15 @@ func RerunsOf(dir, cluster string) Reruns {
 
 // Read returns them in order. A damaged one is an error, since its tasks could otherwise run twice.
 func (r Reruns) Read() (all []record.Rerun, faults error) {
-	names, _ := fs.Glob(os.DirFS(string(r)), "*.json") // the pattern is sound
-	for _, name := range names {
-		path := filepath.Join(string(r), name)
+	entries, err := os.ReadDir(string(r))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	for _, entry := range entries {
+		path := filepath.Join(string(r), entry.Name())
+		if filepath.Ext(path) != ".json" {
+			continue
+		}
 		rerun, err := readRerun(path)
 		if err != nil {
 			const format = "%s is damaged (%w): remove it, once its jobs have ended"

@@ -42,13 +42,16 @@ func (p *Plan) CarryOut() error {
 		p.clearUp()
 	}
 	for i, s := range p.Submissions {
-		p.work.add(queued(cmp.Or(s.Job, placeholder(i)), s.Tasks), s.options)
+		p.work.add(queued(cmp.Or(s.Job, placeholder(i)), s.Tasks), s.lasting)
 	}
 	p.Dependants = p.carried(waiting)
 	if p.DryRun {
 		return nil
 	}
 	faults := p.moveDependants()
+	if faults != nil { // one with afterany would start
+		p.Cancelled = nil
+	}
 	for _, address := range p.Cancelled {
 		faults = errors.Join(faults, slurm.Retry(func() error { return client.Cancel(address) }))
 	}
@@ -64,7 +67,7 @@ func (p *Plan) submitAll() error {
 			return err
 		}
 		earlier = []string{s.Job}
-		rerun.Parts = append(rerun.Parts, record.Part{Job: s.Job, Tasks: s.Tasks, Options: record.Words(s.options)})
+		rerun.Parts = append(rerun.Parts, record.Part{Job: s.Job, Tasks: s.Tasks, Options: record.Words(s.lasting)})
 	}
 	for _, other := range p.reruns {
 		if other.Job == p.Job {
@@ -72,7 +75,7 @@ func (p *Plan) submitAll() error {
 		}
 	}
 	rerun.Time = time.Now().UTC()
-	err := p.request.Sources.Reruns().Add(rerun)
+	err := p.store.Add(rerun)
 	if errors.Is(err, os.ErrExist) {
 		return errors.New("another xctl rerun of this job has come first")
 	}
@@ -133,11 +136,24 @@ func (p *Plan) clearUp() {
 				continue
 			}
 			ask.RemoveLeft(events)
-			for _, line := range partial.MoveAside(events, events[len(events)-1].Attempt) {
+			for _, line := range partial.MoveAside(withoutRemade(events), events[len(events)-1].Attempt) {
 				p.done = append(p.done, line.Event().Text)
 			}
 		}
 	}
+}
+
+// withoutRemade leaves out the files that their owner has written anew since they were cut short.
+func withoutRemade(events []record.Event) []record.Event {
+	const lastWrites = 5 * time.Minute // generously, since half a result must not stay
+	events = slices.Clone(events)
+	for i, e := range events {
+		events[i].Cut = slices.DeleteFunc(slices.Clone(e.Cut), func(file record.CutFile) bool {
+			info, err := os.Stat(file.Path)
+			return err == nil && info.ModTime().After(e.Time.Add(lastWrites))
+		})
+	}
+	return events
 }
 
 func (p *Plan) release() (faults error) {

@@ -1,10 +1,10 @@
 package rerun
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -102,13 +102,21 @@ func (c command) name() string {
 // changedVariables names those that the job depends on, and that no longer have the value with which it was submitted.
 func (c command) changedVariables(stored record.CommandLine, env job.Env) (changed []string) {
 	now := cli.Checks(c.request, env)
-	for _, name := range slices.Sorted(maps.Keys(stored.Checks)) {
-		check, isSet := now[name]
-		if cli.DependsOn(c.request, name) && (!isSet || check != stored.Checks[name]) {
+	for name, was := range stored.Checks {
+		if check, isSet := now[name]; cli.DependsOn(c.request, name) && (!isSet || check != was) {
 			changed = append(changed, name)
 		}
 	}
-	return changed
+	// A script that has been mended may name one that it did not before.
+	isSameScript := cli.Digest(c.source.Script) == stored.Script
+	for name := range now {
+		_, wasSet := stored.Checks[name]
+		hasDefault := bytes.Contains(c.source.Script, []byte("${"+name+":"))
+		if !wasSet && (isSameScript || hasDefault || cli.GivesOptions(name)) {
+			changed = append(changed, name)
+		}
+	}
+	return slices.Sorted(slices.Values(changed))
 }
 
 // words returns the arguments of xbatch, with more in place of the job's own.

@@ -20,8 +20,8 @@ type Dependant struct {
 	Obstacle   string `json:"obstacle,omitempty"`
 }
 
-// awaited lists what has yet to succeed before those tasks of the work are done, or all of them if none is given.
-func (w *work) awaited(tasks job.Tasks) (addresses []string, err error) {
+// outstanding lists what has yet to succeed before those tasks of the work are done, or all of them if none is given.
+func (w *work) outstanding(tasks job.Tasks) (addresses []string, err error) {
 	isWhole := tasks == nil
 	if isWhole && w.line == nil && w.isArray() {
 		return nil, fmt.Errorf("without the command line of job %s, it is not known which tasks that has", w.first.ID)
@@ -79,21 +79,21 @@ func (w *work) isSound(id string) bool {
 	return true
 }
 
-// renewed returns what stands for a condition now, for that task of the job that has it.
-func (w *work) renewed(c job.Condition, task int) (conditions []job.Condition, err error) {
+// successors returns what stands for a condition now, for that task of the job that has it. One that is met has none.
+func (w *work) successors(c job.Condition, task int) (conditions []job.Condition, err error) {
 	_, tasks := job.SplitAddress(c.Job)
 	var addresses []string
 	switch {
 	case c.Type == job.AfterAny:
 		addresses = w.jobsWith(tasks, why.Live, why.Stuck, why.Halted)
 	case c.Type == job.AfterCorr && task != why.NoTask && w.runs[task] != nil:
-		addresses, err = w.awaited(job.Tasks{task})
+		addresses, err = w.outstanding(job.Tasks{task})
 		if len(addresses) > 0 { // so that many tasks can share one dependency
 			addresses = []string{w.current(task).job}
 		}
 	default:
 		c.Type = job.AfterOK
-		addresses, err = w.awaited(tasks)
+		addresses, err = w.outstanding(tasks)
 	}
 	for _, address := range addresses {
 		conditions = append(conditions, job.Condition{Type: c.Type, Job: address})
@@ -114,7 +114,7 @@ func (p *Plan) renew(d job.Dependency, task int, isStale func(job.Condition) boo
 				err = fmt.Errorf("its %s:%s can no longer be met", c.Type, c.Job)
 			}
 			if err == nil {
-				now, err = w.renewed(c, task)
+				now, err = w.successors(c, task)
 			}
 			if err != nil {
 				return d, err
@@ -179,13 +179,22 @@ func sharingDependency(d slurm.Dependant) []job.Tasks {
 	return []job.Tasks{d.Tasks}
 }
 
-// ownDependency is what a task that is run again still has to wait for. Once it has started, that has been met.
+// ownDependency is what a task that is run again still has to wait for. Once it has started, that has been met,
+// unless a job of which it has only awaited the end is being run again too.
 func (p *Plan) ownDependency(d job.Dependency, task int, hasAnyStarted bool) (job.Dependency, error) {
-	if hasAnyStarted && !d.Has(job.AfterCorr) || hasStarted(p.work.runs[task]) {
-		isOfJob := func(c job.Condition) bool { return c.Type != job.Singleton }
-		return job.Dependency{Conditions: slices.DeleteFunc(slices.Clone(d.Conditions), isOfJob)}, nil
+	awaitsKnownEnd := func(c job.Condition) bool {
+		if c.Type != job.AfterAny {
+			return false
+		}
+		id, _ := job.SplitAddress(c.Job)
+		_, err := p.workOf(id) // one that is forgotten has ended
+		return err == nil
 	}
-	renewed, err := p.renew(d, task, job.Condition.NeedsSuccess)
+	if hasAnyStarted && !d.Has(job.AfterCorr) || hasStarted(p.work.runs[task]) {
+		isMet := func(c job.Condition) bool { return d.IsAny || c.Type != job.Singleton && !awaitsKnownEnd(c) }
+		d = job.Dependency{Conditions: slices.DeleteFunc(slices.Clone(d.Conditions), isMet)}
+	}
+	renewed, err := p.renew(d, task, func(c job.Condition) bool { return c.NeedsSuccess() || awaitsKnownEnd(c) })
 	if err != nil {
 		const format = "it has never started, and what it waits for is missing: %w; " +
 			"run that again first, or give --dependency= to start it now"

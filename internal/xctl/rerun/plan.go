@@ -12,6 +12,7 @@ import (
 	"xbatch/internal/job"
 	"xbatch/internal/login/cli"
 	"xbatch/internal/record"
+	"xbatch/internal/record/store"
 	"xbatch/internal/settings/xflag"
 	"xbatch/internal/slurm"
 	"xbatch/internal/slurm/options"
@@ -47,11 +48,12 @@ type Plan struct {
 	Notes      []string    `json:"notes,omitempty"`
 
 	request Request
-	// given are the user's options, and array is the job's, with any throttle of the user's.
-	given   xflag.Line
+	// own are the options that follow the id, and array is the job's, with any throttle of the user's.
+	own     xflag.Line
 	array   job.Array
 	command command
 	work    *work
+	store   store.Reruns
 	reruns  []record.Rerun
 	// seen are those of the reruns that were there before this one waited for its turn.
 	seen []record.Rerun
@@ -72,7 +74,7 @@ func Prepare(r Request) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if p.given, err = readOptions(scanner, r.Options); err != nil {
+	if p.own, err = readOptions(scanner, r.Options); err != nil {
 		return nil, err
 	}
 	if err := p.awaitTurn(); err != nil {
@@ -92,14 +94,18 @@ func Prepare(r Request) (*Plan, error) {
 }
 
 func (p *Plan) awaitTurn() (err error) {
-	reruns := p.request.Sources.Reruns()
-	p.seen, err = reruns.Read()
-	if err == nil && !p.DryRun {
-		p.unlock, err = reruns.Lock()
+	if p.store, err = p.request.Sources.Reruns(); err != nil {
+		return err
 	}
-	if err == nil {
-		p.reruns, err = reruns.Read()
+	if p.seen, err = p.store.Read(); err != nil {
+		return err
 	}
+	if !p.DryRun {
+		if p.unlock, err = p.store.Lock(); err != nil {
+			return fmt.Errorf("a rerun must be recorded, or its tasks could run twice: %w", err)
+		}
+	}
+	p.reruns, err = p.store.Read()
 	return err
 }
 
@@ -135,7 +141,7 @@ func (p *Plan) choose() (job.Tasks, error) {
 	if w.line != nil {
 		p.array, _ = job.ParseArray(w.line.Array) // a job that is none has no tasks
 	}
-	if flag, found := p.given.Slurm.Flags().Last("array"); found {
+	if flag, found := p.own.Slurm.Flags().Last("array"); found {
 		array, err := job.ParseArray(flag.Value)
 		if err != nil {
 			return nil, fmt.Errorf("--array: %w", err)
@@ -178,6 +184,9 @@ func (p *Plan) planSubmissions(scanner options.Scanner, tasks job.Tasks) (err er
 	if !p.work.isArray() && p.command.request.Given.Has("array") {
 		return errors.New("its script has become an array, so submit that yourself")
 	}
+	if p.command.request.IsHeterogeneous {
+		p.Notes = append(p.Notes, "It is heterogeneous, so any more memory or time that it needs is yours to add.")
+	}
 	if bytes.Contains(p.command.source.Script, []byte("SLURM_ARRAY_JOB_ID")) {
 		p.Notes = append(p.Notes, "The script uses SLURM_ARRAY_JOB_ID, which is that of each new job.")
 	}
@@ -188,7 +197,7 @@ func (p *Plan) planSubmissions(scanner options.Scanner, tasks job.Tasks) (err er
 		if err != nil {
 			return err
 		}
-		key := fmt.Sprintf("%q", slices.Concat(s.settings, s.flags.Words(), s.options))
+		key := fmt.Sprintf("%q", slices.Concat(s.settings, s.flags.Words(), s.lasting))
 		if alike[key] == nil {
 			alike[key] = s
 			p.Submissions = append(p.Submissions, s)

@@ -27,8 +27,12 @@ func (p *Plan) noteTheRest(chosen job.Tasks) {
 	note(w.with(why.Doubtful), "Finished with status 0, though xctl why "+p.Job+" has doubts: %s.")
 	note(w.with(why.Presumed), "Forgotten by Slurm, and taken for finished by a log and no record of a failure: %s.")
 	note(w.with(why.Unknown), "Forgotten by Slurm, with nothing to show how it has ended: %s.")
-	if w.isArray() && len(slices.DeleteFunc(w.with(why.Unknown, why.Doubtful), chosen.Has)) > 0 {
-		p.Notes = append(p.Notes, "To run any of those again, name them, as in xctl rerun "+p.Job+"_[TASKS].")
+	if len(slices.DeleteFunc(w.with(why.Unknown, why.Doubtful), chosen.Has)) > 0 {
+		wayOut := "To run it again all the same, submit it yourself."
+		if w.isArray() {
+			wayOut = "To run any of those again, name them, as in xctl rerun " + p.Job + "_[TASKS]."
+		}
+		p.Notes = append(p.Notes, wayOut)
 	}
 	if w.isArray() && w.line == nil {
 		p.Notes = append(p.Notes, "Its command line is missing, so tasks cancelled in the queue may not show.")

@@ -22,9 +22,11 @@ type Submission struct {
 	Command []string       `json:"command"`
 
 	tasks job.Tasks
-	// options are the user's, of this rerun and earlier ones. settings and flags hold those, and flags ours too.
-	options, settings []string
-	flags             options.Flags
+	// settings and flags take the place of the job's own.
+	settings []string
+	flags    options.Flags
+	// lasting are those of them that the user has given, and that later reruns keep.
+	lasting []string
 }
 
 func flag(name, value string) options.Flag {
@@ -33,32 +35,43 @@ func flag(name, value string) options.Flag {
 
 // submissionFor works out the options of one task.
 func (p *Plan) submissionFor(task int, hasAnyStarted bool) (*Submission, error) {
-	runs := p.work.runs[task]
-	earlier, err := xflag.Split(p.command.scanner, runs[len(runs)-1].options)
+	s, err := p.withUsersOptions(p.work.runs[task])
 	if err != nil {
 		return nil, err
 	}
-	own := p.given.Slurm.Flags()
-	s := &Submission{settings: slices.Concat(earlier.Words(), p.given.Words())}
-	s.flags = slices.DeleteFunc(slices.Concat(earlier.Slurm.Flags().Beneath(own), own), func(f options.Flag) bool {
-		return f.Name == "array"
-	})
-	// These are about this submission alone.
-	lasting := s.flags.Beneath(options.Flags{{Name: "dependency"}, {Name: "hold"}, {Name: "begin"}})
-	s.options = slices.Concat(s.settings, lasting.Words())
 	given := slices.Concat(p.command.request.Given, s.flags)
+	if !p.command.request.IsHeterogeneous { // it is not known which component has lacked anything
+		p.addMore(s, p.work.runs[task], given)
+	}
+	if given.Value("dependency") == "" || p.own.Slurm.Flags().Has("dependency") {
+		return s, nil
+	}
+	dependency, err := p.ownDependency(job.ParseDependency(given.Value("dependency")), task, hasAnyStarted)
+	s.flags = append(s.flags, flag("dependency", dependency.String()))
+	return s, err
+}
+
+// withUsersOptions puts those of this rerun over those of the task's last.
+func (p *Plan) withUsersOptions(runs []run) (*Submission, error) {
+	last, err := xflag.Split(p.command.scanner, runs[len(runs)-1].options)
+	own := p.own.Slurm.Flags().Beneath(options.Flags{{Name: "array"}}) // that has chosen the tasks
+	s := &Submission{
+		settings: slices.Concat(last.Words(), p.own.Words()),
+		flags:    slices.Concat(last.Slurm.Flags().Beneath(own), own),
+	}
+	forOnce := options.Flags{{Name: "dependency"}, {Name: "hold"}, {Name: "begin"}}
+	s.lasting = slices.Concat(s.settings, s.flags.Beneath(forOnce).Words())
+	return s, err
+}
+
+func (p *Plan) addMore(s *Submission, runs []run, given options.Flags) {
+	own := p.own.Slurm.Flags()
 	if r, lacked := lastLack(runs, why.Memory); lacked && !own.Covers("mem") {
 		s.take(why.Memory, moreMemory(r.Had, given, p.ceiling(seatOf(r, given)).Memory))
 	}
 	if r, lacked := lastLack(runs, why.Time); lacked && !own.Covers("time") {
 		s.take(why.Time, moreTime(r.Had, given, p.ceiling(seatOf(r, given)).Time))
 	}
-	if given.Value("dependency") == "" || own.Has("dependency") {
-		return s, nil
-	}
-	dependency, err := p.ownDependency(job.ParseDependency(given.Value("dependency")), task, hasAnyStarted)
-	s.flags = append(s.flags, flag("dependency", dependency.String()))
-	return s, err
 }
 
 func (p *Plan) ceiling(seat slurm.Seat) slurm.Ceiling {
@@ -91,7 +104,7 @@ func (s *Submission) spell(p *Plan, earlier []string) {
 		flags = slices.Insert(flags, 0, flag("array", array))
 	}
 	dependency := job.ParseDependency(flags.Value("dependency"))
-	if p.array.Throttle > 0 && len(earlier) > 0 && !dependency.IsAny && !p.given.Slurm.Flags().Has("dependency") {
+	if p.array.Throttle > 0 && len(earlier) > 0 && !dependency.IsAny && !p.own.Slurm.Flags().Has("dependency") {
 		for _, id := range earlier {
 			dependency.Conditions = append(dependency.Conditions, job.Condition{Type: job.AfterAny, Job: id})
 		}

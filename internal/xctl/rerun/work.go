@@ -31,20 +31,26 @@ type run struct {
 	options []string
 }
 
-// loadWork takes the tasks of reruns that are not yet among those seen for live, however they have fared since.
-func loadWork(s why.Sources, id string, all, seen []record.Rerun) (*work, error) {
+// firstOf finds the job with which the work of the one with that id has begun, and the reruns since.
+func firstOf(s why.Sources, id string, all []record.Rerun) (*work, []record.Rerun, error) {
 	named, err := s.GatherWhole(id, nil)
 	chain := named.Chain(all)
-	w := &work{first: named, line: named.CommandLine, submission: named.Submission, runs: map[int][]run{}}
-	if len(chain) > 0 {
-		w.line, w.submission = &chain[0].CommandLine, chain[0].Submission
-		if chain[0].Job != id || named.CommandLine == nil {
-			w.first, err = s.GatherWhole(chain[0].Job, w.line)
-		}
+	if len(chain) == 0 {
+		return &work{first: named, line: named.CommandLine, submission: named.Submission}, nil, cmp.Or(named.Fault, err)
 	}
-	if err := cmp.Or(w.first.Away, err); err != nil {
+	// Slurm may have forgotten a job of which the reruns still tell.
+	w := &work{line: &chain[0].CommandLine, submission: chain[0].Submission}
+	w.first, err = s.GatherWhole(chain[0].Job, w.line)
+	return w, chain, cmp.Or(w.first.Fault, err)
+}
+
+// loadWork takes the tasks of reruns that are not yet among those seen for live, however they have fared since.
+func loadWork(s why.Sources, id string, all, seen []record.Rerun) (*work, error) {
+	w, chain, err := firstOf(s, id, all)
+	if err != nil {
 		return nil, err
 	}
+	w.runs = map[int][]run{}
 	w.add(w.first, nil)
 	for _, rerun := range chain {
 		isNew := !slices.ContainsFunc(seen, func(r record.Rerun) bool { return r.Time.Equal(rerun.Time) })
@@ -69,7 +75,7 @@ func (w *work) gatherPart(s why.Sources, part record.Part, submitted time.Time, 
 	if err == nil && j.IsLaterThan(submitted) {
 		return j, fmt.Errorf("job %s has run a part of it again, but that id is now another job's", part.Job)
 	}
-	return j, cmp.Or(err, j.Away)
+	return j, cmp.Or(err, j.Fault)
 }
 
 // queued stands for a job that has just been submitted.

@@ -1,6 +1,7 @@
 package why
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -33,9 +34,14 @@ func fromAccounting(rows []slurm.Fields) []Facts {
 // lastRuns keeps the last run of each job, and counts the requeues that have led to it.
 func lastRuns(runs []Facts) map[string]Facts {
 	last := map[string]Facts{}
+	if len(runs) == 0 {
+		return last
+	}
+	// Ids come round again.
+	owner := slices.MaxFunc(runs, func(a, b Facts) int { return a.Submit.Compare(b.Submit) }).User
 	for _, run := range runs {
 		before, hasRun := last[run.Job]
-		if hasRun && run.Submit.Before(before.Submit) {
+		if run.User != owner || hasRun && run.Submit.Before(before.Submit) {
 			continue
 		}
 		if before.State == "REQUEUED" || before.State == "NODE_FAIL" || before.State == "PREEMPTED" {

@@ -2,6 +2,7 @@ package why
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -20,24 +21,35 @@ type answer struct {
 	facts map[string]Facts
 	// isAccounted means that the accounts know the job, which forget no task that has started.
 	isAccounted bool
-	// err is the controller's.
-	err error
+	// fault is set if the controller or the accounts may know more than they have said.
+	fault error
 }
 
 func (s Sources) querySlurm(id string) answer {
 	var (
-		jobs     []slurm.Fields
-		accounts sync.WaitGroup
+		jobs        []slurm.Fields
+		accounts    sync.WaitGroup
+		accountsErr error
 	)
 	a := answer{id: id}
 	accounts.Go(func() {
 		// The controller forgets a task minutes after its end, and its steps at once.
-		rows, _ := s.Client.Accounts(id, accountingFields) // a site may have no accounting
+		var rows []slurm.Fields
+		rows, accountsErr = s.Client.Accounts(id, accountingFields)
 		a.facts = lastRuns(fromAccounting(rows))
 	})
 	jobs, err := s.Client.Show("job", id)
 	accounts.Wait()
-	a.isAccounted, a.err = len(a.facts) > 0, err
+	if err != nil && !slurm.MeansUnknownJob(err) {
+		a.fault = err
+	} else if accountsErr != nil && strings.HasSuffix(s.config()["AccountingStorageType"], "slurmdbd") {
+		a.fault = fmt.Errorf("the accounts do not answer: %v", accountsErr) //nolint:errorlint // it is not the controller
+	}
+	if len(jobs) > 0 {
+		owner := fromController(jobs[0]).User
+		maps.DeleteFunc(a.facts, func(_ string, f Facts) bool { return f.User != owner })
+	}
+	a.isAccounted = len(a.facts) > 0
 	for name, f := range a.facts {
 		if f.Used.PeakMB > 0 && !f.hasTruePeak(s.config()) {
 			f.Used.PeakMB = 0

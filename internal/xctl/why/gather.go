@@ -2,7 +2,6 @@ package why
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -26,8 +25,8 @@ type Job struct {
 	Submission string
 	Submitted  time.Time
 	IsOwn      bool
-	// Away is set if the controller has not answered.
-	Away error
+	// Fault is set if Slurm may know more of it than it has said.
+	Fault error
 }
 
 // Gather explains the job with id, which is ID, ARRAY_TASK or ARRAY_[TASKS].
@@ -59,16 +58,13 @@ func (s Sources) gather(id string, line *record.CommandLine, depth int) (Job, er
 	a := s.querySlurm(id)
 	events := s.records(a)
 	s.addDropped(events, a.facts, a.id)
-	j := Job{ID: a.id, CommandLine: line, Submitted: a.submitted(), IsOwn: a.isOwn(s.User)}
-	if errors.Is(a.err, job.ErrAway) {
-		j.Away = a.err
-	}
+	j := Job{ID: a.id, CommandLine: line, Submitted: a.submitted(), IsOwn: a.isOwn(s.User), Fault: a.fault}
 	isHalted := j.learnFrom(events)
 	names := a.names(events)
 	if len(names) == 0 && line == nil {
 		slurmSays := "Slurm does not know it"
-		if j.Away != nil {
-			slurmSays = j.Away.Error()
+		if j.Fault != nil {
+			slurmSays = j.Fault.Error()
 		}
 		return j, fmt.Errorf("there is no record of job %s, and %s", id, slurmSays)
 	}

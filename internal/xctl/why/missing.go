@@ -14,7 +14,9 @@ import (
 	"xbatch/internal/job"
 	"xbatch/internal/linux"
 	"xbatch/internal/record"
+	"xbatch/internal/record/news"
 	"xbatch/internal/slurm/options"
+	"xbatch/internal/xctl/excerpt"
 )
 
 var missing = map[Outcome]Verdict{
@@ -31,7 +33,7 @@ var missing = map[Outcome]Verdict{
 
 // addMissing adds a report for the tasks of a whole job that have none.
 func (s Sources) addMissing(j *Job, a answer) {
-	if j.CommandLine == nil || j.Away != nil || strings.Contains(j.ID, "_") {
+	if j.CommandLine == nil || j.Fault != nil || strings.Contains(j.ID, "_") {
 		return
 	}
 	array, _ := job.ParseArray(j.CommandLine.Array) // a job that is none has no tasks
@@ -110,7 +112,9 @@ func readOwnLog(line record.CommandLine, address string) trace {
 		return noTrace
 	}
 	end := linux.ReadEnd(path, logEnd)
-	if strings.Contains(end, "*** JOB ") || strings.Contains(end, "xbatch: the job runs without the guard") {
+	_, isFull := excerpt.FullDisk(path, end)
+	isInLog := func(sign string) bool { return strings.Contains(end, sign) }
+	if isFull || slices.ContainsFunc([]string{"*** JOB ", "the job runs without the guard", news.Unrecorded}, isInLog) {
 		return mayHaveFailed
 	}
 	return ranThrough

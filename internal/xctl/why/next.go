@@ -36,7 +36,8 @@ func (s Sources) addNext(j *Job) {
 	if !j.IsOwn || !slices.ContainsFunc(j.Reports, func(r Report) bool { return r.Outcome != Finished }) {
 		return
 	}
-	all, _ := s.Reruns().Read() // xctl rerun names what is damaged
+	reruns, _ := s.Reruns() // xctl rerun says what keeps it from reading these
+	all, _ := reruns.Read()
 	id, _ := job.SplitAddress(j.ID)
 	later := laterJobs(j.Chain(all), id)
 	for i := range j.Reports {

@@ -76,7 +76,11 @@ func (g *group) heading() string {
 	if len(g.tasks) == 0 { // Slurm forgets the indices of those that are cancelled in the queue
 		return "  other tasks: " + ui.OneLine(g.Summary)
 	}
-	return "  " + g.tasks.Phrase() + ": " + ui.OneLine(g.Summary)
+	name := g.tasks.Phrase()
+	if _, throttle, isThrottled := strings.Cut(g.Job, "%"); isThrottled && g.Outcome == Live {
+		name += "%" + throttle
+	}
+	return "  " + name + ": " + ui.OneLine(g.Summary)
 }
 
 func (g *group) details() (lines []string) {

@@ -22,20 +22,27 @@ type Sources struct {
 	// OnSkip is told of what is passed over in a record.
 	OnSkip func(what string)
 
-	config func() slurm.Fields
+	configOrError func() (slurm.Fields, error)
 }
 
 // NewSources returns those of a user.
 func NewSources(client slurm.Client, user, recordDir string) Sources {
-	config := sync.OnceValue(func() slurm.Fields {
-		config, _ := client.Config() // what is not known is not trusted
-		return config
-	})
-	return Sources{Client: client, User: user, RecordDir: recordDir, OnSkip: func(string) {}, config: config}
+	return Sources{
+		Client: client, User: user, RecordDir: recordDir,
+		OnSkip: func(string) {}, configOrError: sync.OnceValues(client.Config),
+	}
 }
 
 // Reruns are those of the cluster that answers.
-func (s Sources) Reruns() store.Reruns { return store.RerunsOf(s.RecordDir, s.config()["ClusterName"]) }
+func (s Sources) Reruns() (store.Reruns, error) {
+	config, err := s.configOrError()
+	return store.RerunsOf(s.RecordDir, config["ClusterName"]), err
+}
+
+func (s Sources) config() slurm.Fields {
+	config, _ := s.configOrError() // what is not known is not trusted
+	return config
+}
 
 // records returns the events of the job's tasks, on the cluster that answers, since clusters can share a home.
 func (s Sources) records(a answer) map[string][]record.Event {

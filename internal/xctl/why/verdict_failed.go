@@ -56,6 +56,11 @@ func (a attempt) stopped() Verdict {
 	stall, hasStalled := a.stoppedBy(record.Stalled)
 	failure, failed := a.stoppedBy(record.Failed)
 	switch {
+	case hasStalled && a.has(record.FoundDone):
+		done, _ := a.last(record.FoundDone)
+		v := stalled(done.Advice)
+		v.Summary += ", though done-command says that its work is finished"
+		return v
 	case hasStalled:
 		const advice = "look at the report in its timeline; if the job was at work, raise --x-stall-timeout"
 		return stalled(cmp.Or(stall.Advice, advice))

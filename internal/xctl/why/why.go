@@ -94,7 +94,7 @@ func Explain(id string, facts Facts, events []record.Event) Report {
 	r.Verdict, r.Node = a.verdict(), cmp.Or(a.suspect(), facts.Nodes)
 	// A job that was restarted has done only a part of its work in its last attempt.
 	r.Usage, r.Had, r.earlier = a.usage(r.Lacks), a.had(), earlierCauses(events, last)
-	if r.Usage != nil && r.Outcome == Finished && last == 1 {
+	if r.Usage != nil && r.Verdict == finishedWell && last == 1 {
 		r.Request = r.Usage.Request()
 	}
 	if r.readsLog {

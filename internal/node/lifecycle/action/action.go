@@ -154,6 +154,8 @@ type (
 		Silent  []string
 		Daemons bool
 	}
+	// Appraise notes how far a script that has stalled has got, for the Review that follows its stop.
+	Appraise struct{}
 	// Review runs the hooks that follow a script which has exited 0, or has been stopped for a stall.
 	Review struct{ AfterStall bool }
 	// Refuse answers xctl checkpoint.
@@ -229,6 +231,7 @@ func (Renew) action()        {}
 func (Look) action()         {}
 func (Abandon) action()      {}
 func (Review) action()       {}
+func (Appraise) action()     {}
 func (Refuse) action()       {}
 func (Visit) action()        {}
 func (FindFailure) action()  {}

@@ -90,6 +90,7 @@ func (b *batchGuard) perform(a action.Action) {
 		b.look(a)
 	case action.Abandon:
 		b.abandon(a)
+	case action.Appraise: // review draws lots
 	case action.Review:
 		b.review()
 	case action.Refuse:
