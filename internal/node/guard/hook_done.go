@@ -36,7 +36,8 @@ func (h *doneHook) beforeScript(p *preparation) { h.heldBefore = h.ask(p.env) ==
 // appraise looks at a script that has stalled, before it is stopped.
 func (h *doneHook) appraise(script int) {
 	trees := procfs.OwnTrees()
-	h.wasInFinale = slices.ContainsFunc(trees, func(p *proctree.Process) bool { return p.PID == script && p.IsInFinale() })
+	i := slices.IndexFunc(trees, func(p *proctree.Process) bool { return p.PID == script })
+	h.wasInFinale = i >= 0 && trees[i].IsInFinale()
 	h.written = nil
 	for _, p := range proctree.All(trees...) {
 		for _, d := range procfs.Descriptors(p.PID) {

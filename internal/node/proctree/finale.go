@@ -18,7 +18,8 @@ func (p *Process) IsInFinale() bool {
 		return child.InBackground() || child.ReadsOutputOf(p)
 	})
 	isElsewhere := func(child *Process) bool {
-		return !slices.ContainsFunc(finale, child.fits) || slices.ContainsFunc(before, child.fits) || !child.IsInFinale()
+		fitsOnlyFinale := slices.ContainsFunc(finale, child.fits) && !slices.ContainsFunc(before, child.fits)
+		return !fitsOnlyFinale || !child.IsInFinale()
 	}
 	return !p.IsForked && len(running) > 0 && !slices.ContainsFunc(running, isElsewhere)
 }

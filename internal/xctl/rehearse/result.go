@@ -57,6 +57,9 @@ func whoWasAsked(e record.Event) string {
 	return text
 }
 
+const howToSave = "give the program a handler for the checkpoint signal, set checkpoint-signal to one that it " +
+	"saves on, name it in checkpoint-process, or use checkpoint-command"
+
 // verdict puts the result into words, and says whether it is a good one.
 func (r result) verdict(attempt int, warning time.Duration) (string, bool) {
 	took, allowed := r.ended.Sub(r.warned), settings.FormatDuration(warning)
@@ -70,11 +73,12 @@ func (r result) verdict(attempt int, warning time.Duration) (string, bool) {
 		return "the script does not resume: " + r.stuck, false
 	case r.unsaved && r.mayBeLoop:
 		return "nobody was signalled, and the job was requeued: that suits a script which skips what is finished", true
-	case r.unsaved && (r.requeued || !r.status.OK()):
-		return "nobody was signalled: give the program a handler for the checkpoint signal, " +
-			"set checkpoint-signal to one that it saves on, name it in checkpoint-process, " +
-			"or use checkpoint-command; a loop that skips what is finished needs none of these, " +
-			"and shows that with on-timeout=requeue and a line of output for each item", false
+	case r.unsaved && r.requeued:
+		return "nobody was signalled, and the script has shown no progress: if it skips what is finished, " +
+			"have it print each item, or use a longer --after; otherwise " + howToSave, false
+	case r.unsaved && !r.status.OK():
+		return "nobody was signalled: " + howToSave + "; a loop that skips what is finished " +
+			"needs only on-timeout=requeue", false
 	case r.warned.IsZero() && r.requeued:
 		return "the script asked for a requeue before the warning", true
 	case r.warned.IsZero() && !r.status.OK() && !saved:

@@ -136,8 +136,14 @@ func (p *Plan) clearUp() {
 				continue
 			}
 			ask.RemoveLeft(events)
-			for _, line := range partial.MoveAside(withoutRemade(events), events[len(events)-1].Attempt) {
-				p.done = append(p.done, line.Event().Text)
+			attempt := events[len(events)-1].Attempt
+			for _, line := range partial.MoveAside(withoutRemade(events), attempt) {
+				p.files = append(p.files, line.Event().Text)
+			}
+			for _, e := range events {
+				if e.Kind == record.Doubtful && e.Attempt == attempt && e.Text != "" {
+					p.files = append(p.files, e.Text)
+				}
 			}
 		}
 	}

@@ -61,8 +61,8 @@ type Plan struct {
 	works    map[string]*work
 	ceilings map[slurm.Seat]slurm.Ceiling
 	unlock   func()
-	// done says what has been done to files.
-	done []string
+	// files tells of those that the tasks have left unfinished.
+	files []string
 }
 
 // Prepare changes nothing. Until the plan is carried out, any other rerun waits.

@@ -10,8 +10,8 @@ import (
 	"xbatch/internal/xctl/why"
 )
 
-// maxMoved is how many lines tell of files that were moved aside.
-const maxMoved = 10
+// maxFileLines is how many lines tell of unfinished files.
+const maxFileLines = 10
 
 // Intent says what will be submitted.
 func (p *Plan) Intent() string {
@@ -83,11 +83,11 @@ func (p *Plan) Result() string {
 			say(d.Job, "now waits", "would wait", " for "+d.Dependency)
 		}
 	}
-	for _, line := range p.done[:min(len(p.done), maxMoved)] {
+	for _, line := range p.files[:min(len(p.files), maxFileLines)] {
 		out.WriteString(ui.OneLine(strings.ToUpper(line[:1])+line[1:]) + "\n")
 	}
-	if len(p.done) > maxMoved {
-		fmt.Fprintf(&out, "The same goes for the files of %s\n", ui.Count(len(p.done)-maxMoved, "more task"))
+	if len(p.files) > maxFileLines {
+		out.WriteString("The logs of the other tasks name more such files.\n")
 	}
 	if p.DryRun {
 		out.WriteString("This is a dry run, so nothing was changed.\n")

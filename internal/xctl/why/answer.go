@@ -43,7 +43,7 @@ func (s Sources) querySlurm(id string) answer {
 	if err != nil && !slurm.MeansUnknownJob(err) {
 		a.fault = err
 	} else if accountsErr != nil && strings.HasSuffix(s.config()["AccountingStorageType"], "slurmdbd") {
-		a.fault = fmt.Errorf("the accounts do not answer: %v", accountsErr) //nolint:errorlint // it is not the controller
+		a.fault = fmt.Errorf("sacct has failed: %w", accountsErr)
 	}
 	if len(jobs) > 0 {
 		owner := fromController(jobs[0]).User
