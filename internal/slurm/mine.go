@@ -23,6 +23,12 @@ func (c Client) Mine(states string) ([]string, error) {
 	return ids, err
 }
 
+// IsInQueue reports whether a job, or any of its tasks, is known to wait or run.
+func (c Client) IsInQueue(address string) bool {
+	out, err := c.Run("squeue", "--all", "--noheader", "--jobs="+address, "--format=%i")
+	return err == nil && strings.Contains(out, strings.Split(address, "_")[0])
+}
+
 // Dependant is a job that waits for others, or some tasks of one.
 type Dependant struct {
 	ID         string

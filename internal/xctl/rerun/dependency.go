@@ -101,13 +101,24 @@ func (w *work) successors(c job.Condition, task int) (conditions []job.Condition
 	return conditions, err
 }
 
+// mayHaveFailed goes by more than Slurm's word, since that stops looking at a dependency once a part has failed.
+func (p *Plan) mayHaveFailed(c job.Condition) bool {
+	if c.HasFailed || !c.NeedsSuccess() {
+		return c.HasFailed
+	}
+	if _, isKnown := p.inQueue[c.Job]; !isKnown {
+		p.inQueue[c.Job] = p.request.Sources.Client.IsInQueue(c.Job)
+	}
+	return !p.inQueue[c.Job]
+}
+
 // renew rewrites the conditions that isStale picks. Slurm may take a failed one for met once it has forgotten that
-// job, so none is ever given back to it as it is.
+// job, so none that may have failed is given back to it as it is.
 func (p *Plan) renew(d job.Dependency, task int, isStale func(job.Condition) bool) (job.Dependency, error) {
 	renewed := job.Dependency{IsAny: d.IsAny}
 	for _, c := range d.Conditions {
 		now := []job.Condition{c}
-		if isStale(c) || c.HasFailed {
+		if isStale(c) || p.mayHaveFailed(c) {
 			id, _ := job.SplitAddress(c.Job)
 			w, err := p.workOf(id)
 			if err == nil && !c.NeedsSuccess() && c.Type != job.AfterAny {

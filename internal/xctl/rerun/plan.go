@@ -57,7 +57,8 @@ type Plan struct {
 	reruns  []record.Rerun
 	// seen are those of the reruns that were there before this one waited for its turn.
 	seen []record.Rerun
-	// works are those that dependencies have led to, and ceilings what has been looked up of limits.
+	// These hold what has been looked up, of the jobs that dependencies name and of limits.
+	inQueue  map[string]bool
 	works    map[string]*work
 	ceilings map[slurm.Seat]slurm.Ceiling
 	unlock   func()
@@ -70,6 +71,7 @@ func Prepare(r Request) (*Plan, error) {
 	p := &Plan{DryRun: r.IsDryRun, Submissions: []*Submission{}, request: r, unlock: func() {}}
 	p.request.Env = r.Env.Without("SBATCH_WAIT")
 	p.works, p.ceilings = map[string]*work{}, map[slurm.Seat]slurm.Ceiling{}
+	p.inQueue = map[string]bool{}
 	scanner, err := newScanner(r.Env)
 	if err != nil {
 		return nil, err
