@@ -93,11 +93,15 @@ func (c *Counter) Watch(seen int, changed func()) {
 		own.fd = fd
 	}
 	events := []unix.PollFd{{Fd: int32(own.fd), Events: unix.POLLPRI}}
+	isFull := c.fullness()
 	for {
 		count := own.Count()
 		if count > seen {
 			seen = count
 			pause(dyingTime)
+			for waited := dyingTime; waited < maxDyingTime && isFull(); waited += dyingTime {
+				pause(dyingTime)
+			}
 			changed()
 		}
 		if !c.v2 {
@@ -108,6 +112,26 @@ func (c *Counter) Watch(seen int, changed func()) {
 		pause(50 * time.Millisecond)
 		_, _ = unix.Poll(events, -1) // any outcome means to read again
 	}
+}
+
+// maxDyingTime bounds the wait for a victim's memory, which others may have taken meanwhile.
+const maxDyingTime = 2 * time.Second
+
+// fullness returns a test that needs no memory itself. A busy node can take long to free a victim's, and
+// under v2 the kernel chooses another victim if anybody needs a page in that time.
+func (c *Counter) fullness() (isFull func() bool) {
+	const room = 2 << 20
+	fd, err := unix.Open(filepath.Join(filepath.Dir(c.Path), "memory.current"), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return func() bool { return false }
+	}
+	limit, buffer := uint64(c.Limit())<<20, make([]byte, 32)
+	isFull = func() bool {
+		n, _ := unix.Pread(fd, buffer, 0)
+		return limit > 0 && digitsAfter(buffer[:max(n, 0)], "")+room > limit
+	}
+	isFull() // the kernel takes memory for the first read
+	return isFull
 }
 
 // pause is cheaper than a Go timer, and needs no memory. A signal may cut it short.
