@@ -16,8 +16,7 @@ func Finale(text string) (before, finale []Command) {
 	if file == nil {
 		return nil, nil
 	}
-	s := sketch{functions: map[string][]*syntax.Stmt{}, piped: map[syntax.Command]bool{}}
-	syntax.Walk(file, s.note)
+	s := sketchOf(file)
 	for i, statement := range slices.Backward(file.Stmts) {
 		commands := s.commands(statement, map[string]bool{})
 		isWork := func(c Command) bool { return !slices.Contains(farewells, c.Words[0]) }

@@ -40,8 +40,7 @@ func ScriptOf(text string) (Script, bool) {
 	if file == nil {
 		return Script{}, false
 	}
-	s := sketch{functions: map[string][]*syntax.Stmt{}, piped: map[syntax.Command]bool{}}
-	syntax.Walk(file, s.note)
+	s := sketchOf(file)
 	script := Script{Commands: s.commands(file, map[string]bool{})}
 	for _, job := range s.background {
 		subshells := s.subshells(job.Cmd)
@@ -57,6 +56,12 @@ type sketch struct {
 	functions  map[string][]*syntax.Stmt
 	piped      map[syntax.Command]bool
 	background []*syntax.Stmt
+}
+
+func sketchOf(file *syntax.File) *sketch {
+	s := &sketch{functions: map[string][]*syntax.Stmt{}, piped: map[syntax.Command]bool{}}
+	syntax.Walk(file, s.note)
+	return s
 }
 
 func (s *sketch) note(node syntax.Node) bool {

@@ -48,12 +48,12 @@ func seatOf(r run, given options.Flags) slurm.Seat {
 func moreMemory(had usage.Usage, given options.Flags, ceiling job.Megabytes) raise {
 	name, size := strings.TrimPrefix(had.Option, "--"), job.Megabytes(had.RequestMB)
 	var asked job.Megabytes
-	if flag, isGiven := given.Last("mem", "mem-per-cpu", "mem-per-gpu"); isGiven {
+	if option, isGiven := given.Last("mem", "mem-per-cpu", "mem-per-gpu"); isGiven {
 		switch {
-		case asked.Set(flag.Value) != nil: // --mem=0 is all that a node has
+		case asked.Set(option.Value) != nil: // --mem=0 is all that a node has
 			return raise{atCeiling: true}
-		case flag.Name != name:
-			name, size = flag.Name, asked
+		case option.Name != name:
+			name, size = option.Name, asked
 		case asked > size && size > 0:
 			return raise{}
 		}
@@ -65,7 +65,7 @@ func moreMemory(had usage.Usage, given options.Flags, ceiling job.Megabytes) rai
 		ceiling /= job.Megabytes(had.LimitMB) / size
 	}
 	more := max(min(2*size, ceiling), size)
-	return raise{options.Flag{Name: name, Value: more.String(), HasValue: true}, more == size}
+	return raise{flag(name, more.String()), more == size}
 }
 
 // moreTime is the same for the time limit.
@@ -81,5 +81,5 @@ func moreTime(had usage.Usage, given options.Flags, ceiling time.Duration) raise
 	limit = max(limit, asked)
 	more := max(min(2*limit, ceiling), limit)
 	_, value, _ := strings.Cut(usage.TimeOption(more), "=")
-	return raise{options.Flag{Name: "time", Value: value, HasValue: true}, more == limit}
+	return raise{flag("time", value), more == limit}
 }

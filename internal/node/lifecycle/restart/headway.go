@@ -53,8 +53,11 @@ func (e Evidence) Headway() event.Headway {
 
 // outcome gives 0 where nothing is known of what an attempt has done. One that is silent for long may be at work.
 func (e Evidence) outcome() uint64 {
+	if e.Undone == nil || e.WatchesFiles {
+		return 0
+	}
 	text := e.Log(e.Work.From, e.Work.To)
-	if e.Undone == nil || e.WatchesFiles || int64(len(text)) != e.Work.To-e.Work.From {
+	if int64(len(text)) != e.Work.To-e.Work.From {
 		return 0
 	}
 	lines, _ := Output{Early: text, Late: e.Undone.Errors, Began: e.Work.Began, Ended: e.Work.Ended}.lines()
