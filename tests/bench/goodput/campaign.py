@@ -5,36 +5,29 @@ import random
 import sys
 
 from common import *
+from mix import MIX
+from rows import whole_result
 
 HERE = os.path.dirname(__file__)
-# Kind: jobs, parts, units of each part, minutes of time limit. Every job has two whole nodes.
-MIX = {
-    "healthy": (12, 1, 40, 2),
-    "oom": (2, 4, 10, 2),
-    "hang": (2, 1, 40, 2),
-    "dead-rank": (2, 1, 40, 2),
-    "bad-node": (2, 1, 40, 2),
-    "preemption": (2, 1, 40, 2),
-    "time-limit": (2, 1, 100, 1),
-}
 NODES, SEED = 2, 1
 
 way = sys.argv[1]
 os.environ["XBATCH_POLICY_PATH"] = HERE + "/site.toml"
-kinds = [kind for kind, (count, *_) in MIX.items() for _ in range(count)]
-random.Random(SEED).shuffle(kinds)
+names = [name for name, kind in MIX.items() for _ in range(kind.jobs)]
+random.Random(SEED).shuffle(names)
 jobs = {}
-for number, kind in enumerate(kinds):
-    _, parts, units, minutes = MIX[kind]
+for number, name in enumerate(names):
+    kind = MIX[name]
+    script = ("careful" if way == "careful" else "plain") + ("-loop.sh" if kind.style == "prints" else ".sh")
     os.mkdir(str(number))
     job = run(
-        "xbatch" if way == "xbatch" else "sbatch", "--parsable", f"-N{NODES}", "--exclusive", "--ntasks-per-node=1", "--mem=100", f"-t{minutes}",
-        "-p", "low" if kind == "preemption" else "cancel", "-D", str(number),
-        HERE + ("/careful.sh" if way == "careful" else "/plain.sh"), str(parts), str(units), kind)
-    jobs[job] = number, kind
+        "xbatch" if way == "xbatch" else "sbatch", "--parsable", f"-N{NODES}", "--exclusive", "--ntasks-per-node=1", "--mem=100", f"-t{kind.minutes}",
+        "-p", "low" if kind.fault == "preemption" else "cancel", "-D", str(number),
+        f"{HERE}/{script}", str(kind.parts), str(kind.units), kind.fault, kind.style)
+    jobs[job] = number, name
 
 # Only the preemptors use the partition that preempts. Each comes when its victim is halfway.
-victims = [job for job, (_, kind) in jobs.items() if kind == "preemption"]
+victims = [job for job, (_, name) in jobs.items() if MIX[name].fault == "preemption"]
 while run("squeue", "-h"):
     for job in victims[:]:
         if "step 20" in text(f"{jobs[job][0]}/output"):
@@ -43,11 +36,12 @@ while run("squeue", "-h"):
     time.sleep(1)
 until(lambda: time.sleep(1) or not re.search("RUNNING|PENDING", run("sacct", "-nPX", "-o", "State")))
 
-for job, (number, kind) in jobs.items():
-    _, parts, units, _ = MIX[kind]
+for job, (number, name) in jobs.items():
+    kind, result = MIX[name], f"{number}/result"
     attempts = [line.split("|") for line in run("sacct", "-nPXD", "-j", job, "-o", "ElapsedRaw,State").splitlines()]
-    whole = all(text(f"{number}/part{part + 1}.saved.{rank}") == str(units) for part in range(parts) for rank in range(NODES))
+    is_right = sorted(text(result).splitlines(keepends=True)) == whole_result(kind.parts, NODES, kind.units)
+    looks_finished = os.path.exists(result) or attempts[-1][1] == "COMPLETED"
     print(json.dumps({
-        "way": way, "kind": kind, "finished": whole, "false": not whole and attempts[-1][1] == "COMPLETED",
-        "work": whole * parts * units * NODES, "allocated": NODES * sum(int(seconds) for seconds, _ in attempts),
+        "way": way, "kind": name, "finished": is_right, "false": looks_finished and not is_right,
+        "work": is_right * kind.parts * kind.units * NODES, "allocated": NODES * sum(int(seconds) for seconds, _ in attempts),
     }))

@@ -5,6 +5,8 @@
 set -euo pipefail
 rm -f stop
 trap 'touch stop; scancel --signal=USR1 "$SLURM_JOB_ID"' USR1
+# A program that cannot save would meet its time limit again, for ever.
+[[ $4 == saves ]] || trap : USR1
 
 # A grace time starts with TERM to the tasks, which this turns into a request to save.
 # shellcheck disable=SC2016
@@ -12,7 +14,7 @@ task='"$@" & child=$!; trap "touch stop; kill -USR1 $child" TERM USR1
 wait $child; status=$?; if [ -e stop ]; then wait; status=0; fi; exit $status'
 
 for part in $(seq "$1"); do
-	srun --kill-on-bad-exit bash -c "$task" task solve "part$part" "$2" "$3" > >(tee -a output) &
+	srun --kill-on-bad-exit bash -c "$task" task solve "part$part" "${@:2}" > >(tee -a output) &
 	step=$! status=0
 	wait "$step" || status=$?
 	# The trap interrupts the first wait.
@@ -23,4 +25,4 @@ for part in $(seq "$1"); do
 		exit 85
 	fi
 done
-echo finished
+cat part*.rows* >result

@@ -1,6 +1,6 @@
 #!/bin/bash
-# The script as most people write it. Its arguments are the parts, the units of each, and the fault.
+# The script as most people write it. Its arguments are the parts, and then those of solve.
 for part in $(seq "$1"); do
-	srun solve "part$part" "$2" "$3" | tee -a output
+	srun solve "part$part" "${@:2}" | tee -a output
 done
-echo finished
+cat part*.rows* >result

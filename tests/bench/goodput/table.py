@@ -2,8 +2,9 @@
 import fileinput
 import json
 
+from mix import MIX
+
 WAYS = "plain", "careful", "xbatch"
-KINDS = "healthy", "oom", "hang", "dead-rank", "bad-node", "preemption", "time-limit"
 jobs = [json.loads(line) for line in fileinput.input()]
 
 
@@ -16,8 +17,9 @@ def goodput(way, kind):
 
 
 print("| Kind | Jobs | Plain | Careful | xbatch |\n|---|---|---|---|---|")
-for kind in *KINDS, "all":
+for kind in *MIX, "all":
     count = sum(job["way"] == "plain" and kind in (job["kind"], "all") for job in jobs)
     cells = (f"{goodput(way, kind)}, {total('finished', way, kind)} finished, {total('false', way, kind)} false" for way in WAYS)
     print(f"| {kind} | {count} |", " | ".join(cells), "|")
 print("goodput:", ", ".join(f"{way} {goodput(way, 'all')}" for way in WAYS))
+assert total("false", "xbatch", "all") == 0, "a job under xbatch looks finished, and its result is wrong"
