@@ -10,6 +10,7 @@ import (
 	"xbatch/internal/job"
 	"xbatch/internal/login/check"
 	"xbatch/internal/login/cli"
+	"xbatch/internal/login/install"
 	"xbatch/internal/login/policy"
 	"xbatch/internal/settings"
 	"xbatch/internal/slurm/options"
@@ -24,7 +25,7 @@ func (c checkCmd) Run(env job.Env) error {
 	var faults []error
 	if len(c.Files) == 0 {
 		p, err := cli.LoadPolicy(env)
-		faults = append(faults, err, p.Check())
+		faults = append(faults, err, p.Check(), cli.CheckSharedPolicy(env))
 		for _, sentence := range p.Replaced { // which may well be meant
 			fmt.Println("note:", sentence)
 		}
@@ -65,7 +66,7 @@ func checkDirectory(dir string, env job.Env) error {
 
 func checkPolicy(place string) error {
 	paths, err := policy.List(place)
-	faults := []error{err}
+	faults := []error{err, policy.CheckAccess(install.Prefix(), place)}
 	var files []policy.File
 	for _, path := range paths {
 		file, err := policy.Read(path)

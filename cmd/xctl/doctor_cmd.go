@@ -68,7 +68,7 @@ func examinePolicy(env job.Env, partitions []slurm.Fields) doctor.Finding {
 	}
 	p, err := cli.LoadPolicy(env)
 	unknown := p.CheckPartitions(names)
-	err = errors.Join(err, p.Check())
+	err = errors.Join(err, p.Check(), cli.CheckSharedPolicy(env))
 	if err != nil || unknown == nil {
 		return finding("policy", "every file is valid", err)
 	}

@@ -43,6 +43,14 @@ func (c Client) Within(timeout time.Duration) Client {
 	return c
 }
 
+// On returns a client for the cluster of that name. With "" it stays with this one.
+func (c Client) On(cluster string) Client {
+	if cluster != "" {
+		c.env = c.env.With("SLURM_CLUSTERS=" + cluster)
+	}
+	return c
+}
+
 // Run runs one of Slurm's commands and returns its output.
 func (c Client) Run(name string, args ...string) (string, error) {
 	program, err := Find(name, c.env)

@@ -169,6 +169,16 @@ func LoadPolicy(env job.Env) (policy.Policy, error) {
 	return policy.Load(policy.Places(install.Prefix(), env.Get), env.Get(policy.PathVariable))
 }
 
+// CheckSharedPolicy reports what other users could not read of the site's policy.
+func CheckSharedPolicy(env job.Env) error {
+	var faults []error
+	prefix := install.Prefix()
+	for _, place := range slices.Concat(policy.SitePlaces(prefix), filepath.SplitList(env.Get(policy.PathVariable))) {
+		faults = append(faults, policy.CheckAccess(prefix, place))
+	}
+	return errors.Join(faults...)
+}
+
 // Locate finds the guard, unpacking it if need be. After an error the rest is still filled in.
 func Locate(env job.Env, slurmDir string) (plan.Install, error) {
 	guard, err := install.Open(install.Installed(install.Prefix()), install.Data.Dir(env.Get))

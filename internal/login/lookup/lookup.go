@@ -25,28 +25,32 @@ const (
 	patience    = 5 * time.Second
 )
 
-// Cluster is the one that a user's commands talk to. It implements policy.Defaults.
+// Cluster is the one that a user's commands talk to, and through which they reach others. It implements
+// policy.Defaults.
 type Cluster struct {
 	env     job.Env
 	user    string
-	answers map[string]string
+	answers map[question]string
 }
 
+// question has the cluster that --clusters names, or "" for this one.
+type question struct{ topic, cluster string }
+
 // New returns the cluster of a process with env.
-func New(env job.Env, user string) *Cluster { return &Cluster{env, user, map[string]string{}} }
+func New(env job.Env, user string) *Cluster { return &Cluster{env, user, map[question]string{}} }
 
 // Cluster returns the cluster's name.
 func (c *Cluster) Cluster() string {
-	return c.remember("cluster", func(client slurm.Client) (string, error) {
+	return c.remember(question{topic: "cluster"}, func(client slurm.Client) (string, error) {
 		config, err := client.Config()
 		return config["ClusterName"], err
 	})
 }
 
 // partitions has a row of name, whether it is the default, and the time that a job gets.
-func (c *Cluster) partitions() [][]string {
-	return slurm.Rows(c.remember("partitions", func(client slurm.Client) (text string, err error) {
-		all, err := client.Show("partition")
+func (c *Cluster) partitions(cluster string) [][]string {
+	return slurm.Rows(c.remember(question{"partitions", cluster}, func(client slurm.Client) (text string, err error) {
+		all, err := client.On(cluster).Show("partition")
 		for _, p := range all {
 			limit := cmp.Or(strings.TrimPrefix(p["DefaultTime"], "NONE"), p["MaxTime"])
 			text += p["PartitionName"] + "|" + p["Default"] + "|" + limit + "\n"
@@ -56,8 +60,8 @@ func (c *Cluster) partitions() [][]string {
 }
 
 // Partition returns the default one.
-func (c *Cluster) Partition() string {
-	for _, row := range c.partitions() {
+func (c *Cluster) Partition(cluster string) string {
+	for _, row := range c.partitions(cluster) {
 		if row[1] == "YES" {
 			return row[0]
 		}
@@ -66,8 +70,8 @@ func (c *Cluster) Partition() string {
 }
 
 // TimeLimit returns that of a job which requests none.
-func (c *Cluster) TimeLimit(partition string) string {
-	for _, row := range c.partitions() {
+func (c *Cluster) TimeLimit(cluster, partition string) string {
+	for _, row := range c.partitions(cluster) {
 		if row[0] == partition {
 			return row[2]
 		}
@@ -76,17 +80,20 @@ func (c *Cluster) TimeLimit(partition string) string {
 }
 
 // associations has a row of default account, account, partition, default QOS and allowed QOS.
-func (c *Cluster) associations() [][]string {
-	return slurm.Rows(c.remember("associations", func(client slurm.Client) (string, error) {
+func (c *Cluster) associations(cluster string) [][]string {
+	return slurm.Rows(c.remember(question{"associations", cluster}, func(client slurm.Client) (string, error) {
+		if cluster == "" {
+			cluster = c.Cluster()
+		}
 		return client.Run("sacctmgr", "--noheader", "--parsable2", "show", "user", "withassoc",
-			"where", "name="+c.user, "cluster="+c.Cluster(),
+			"where", "name="+c.user, "cluster="+cluster,
 			"format=DefaultAccount,Account,Partition,DefaultQOS,QOS")
 	}), 5)
 }
 
 // Account returns the user's default one.
-func (c *Cluster) Account() string {
-	all := c.associations()
+func (c *Cluster) Account(cluster string) string {
+	all := c.associations(cluster)
 	if len(all) > 0 {
 		return all[0][0]
 	}
@@ -94,8 +101,8 @@ func (c *Cluster) Account() string {
 }
 
 // QOS returns that of a job which names none. An association with the partition comes first.
-func (c *Cluster) QOS(account, partition string) (qos string) {
-	for _, row := range c.associations() {
+func (c *Cluster) QOS(cluster, account, partition string) (qos string) {
+	for _, row := range c.associations(cluster) {
 		if !strings.EqualFold(row[1], account) || row[2] != partition && (row[2] != "" || qos != "") {
 			continue
 		}
@@ -110,7 +117,7 @@ func (c *Cluster) QOS(account, partition string) (qos string) {
 
 // Groups runs id, which knows those of LDAP too.
 func (c *Cluster) Groups() []string {
-	return strings.Fields(c.remember("groups", func(slurm.Client) (string, error) {
+	return strings.Fields(c.remember(question{topic: "groups"}, func(slurm.Client) (string, error) {
 		ctx, cancel := context.WithTimeout(context.Background(), patience)
 		defer cancel()
 		out, err := exec.CommandContext(ctx, "id", "-Gn").Output()
@@ -122,11 +129,11 @@ func (c *Cluster) Groups() []string {
 }
 
 // remember runs query unless the cache has its answer. When that fails, an old answer is better than none.
-func (c *Cluster) remember(question string, query func(slurm.Client) (string, error)) string {
-	if answer, known := c.answers[question]; known {
+func (c *Cluster) remember(q question, query func(slurm.Client) (string, error)) string {
+	if answer, known := c.answers[q]; known {
 		return answer
 	}
-	file, now := c.cacheFor(question), time.Now()
+	file, now := c.cacheFor(q), time.Now()
 	answer, saved := file.read()
 	if now.Sub(saved).Abs() > keepTime {
 		fresh, err := query(slurm.NewClient(c.env, "").Within(patience))
@@ -137,12 +144,12 @@ func (c *Cluster) remember(question string, query func(slurm.Client) (string, er
 		}
 		_ = file.write(answer, saved) // without a cache the next submission queries again
 	}
-	c.answers[question] = answer
+	c.answers[q] = answer
 	return answer
 }
 
 // cacheFor gives another file on each machine, since clusters can share a home.
-func (c *Cluster) cacheFor(question string) cacheFile {
+func (c *Cluster) cacheFor(q question) cacheFile {
 	dir := install.Cache.Dir(c.env.Get)
 	if dir == "" {
 		return ""
@@ -150,7 +157,7 @@ func (c *Cluster) cacheFor(question string) cacheFile {
 	host, _ := os.Hostname() // without one, all share a file
 	// Another release may be in use beside this one, and must not take our format for its own.
 	const format = "2"
-	cluster := []string{format, host, c.user, c.env.Get("SLURM_CONF"), c.env.Get("SLURM_CONF_SERVER")}
+	cluster := []string{format, host, c.user, c.env.Get("SLURM_CONF"), c.env.Get("SLURM_CONF_SERVER"), q.cluster}
 	sum := sha256.Sum256([]byte(strings.Join(cluster, "\n")))
-	return cacheFile(filepath.Join(dir, fmt.Sprintf("%s.%x", question, sum[:8])))
+	return cacheFile(filepath.Join(dir, fmt.Sprintf("%s.%x", q.topic, sum[:8])))
 }

@@ -32,9 +32,14 @@ type File struct {
 	Data []byte
 }
 
-// Places lists where policy is sought, in order. prefix is the installation's.
+// SitePlaces lists where every user's policy is sought. prefix is the installation's.
+func SitePlaces(prefix string) []string {
+	return []string{filepath.Join(prefix, "etc/xbatch/policy.d"), "/etc/xbatch/policy.d"}
+}
+
+// Places lists where this user's policy is sought, in order.
 func Places(prefix string, getenv func(string) string) []string {
-	places := []string{filepath.Join(prefix, "etc/xbatch/policy.d"), "/etc/xbatch/policy.d"}
+	places := SitePlaces(prefix)
 	config := install.Config.Dir(getenv)
 	if config != "" {
 		places = append(places, filepath.Join(config, "policy.d"))

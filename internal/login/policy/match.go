@@ -21,12 +21,13 @@ type Request struct {
 }
 
 // Defaults looks up what Slurm will fill in. Each gives nothing if that cannot be found out.
+// A cluster of "" is this machine's.
 type Defaults interface {
 	Cluster() string
-	Partition() string
-	Account() string
-	QOS(account, partition string) string
-	TimeLimit(partition string) string
+	Partition(cluster string) string
+	Account(cluster string) string
+	QOS(cluster, account, partition string) string
+	TimeLimit(cluster, partition string) string
 	Groups() []string
 }
 
@@ -127,23 +128,26 @@ func (v *view) findDefault(key string) Fact {
 		first, _, _ := strings.Cut(v.find("partition").Value, ",")
 		return first
 	}
+	cluster := slices.Concat(v.added, v.Given).Value("clusters")
 	switch {
 	case key == "partition" && v.defaultPartition != "":
 		return Fact{key, v.defaultPartition, "default-partition"}
 	case key == "reservation":
 		return Fact{key, "", "the job's options"}
-	case key != "cluster" && slices.Concat(v.added, v.Given).Has("clusters"):
-		return Fact{key, "", "another cluster's default, which is not looked up"}
+	case strings.Contains(cluster, ",") || strings.EqualFold(cluster, "all"):
+		return Fact{key, "", "the default of one of several clusters, which is not looked up"}
 	case key == "partition":
-		return v.lookUp(key, "the cluster's default", func() string { return v.Defaults.Partition() })
+		return v.lookUp(key, "the cluster's default", func() string { return v.Defaults.Partition(cluster) })
 	case key == "account":
-		return v.lookUp(key, "the user's default", func() string { return v.Defaults.Account() })
+		return v.lookUp(key, "the user's default", func() string { return v.Defaults.Account(cluster) })
 	case key == "qos":
 		return v.lookUp(key, "the account's default", func() string {
-			return v.Defaults.QOS(v.find("account").Value, partition())
+			return v.Defaults.QOS(cluster, v.find("account").Value, partition())
 		})
 	case key == "time":
-		return v.lookUp(key, "the partition's default", func() string { return v.Defaults.TimeLimit(partition()) })
+		return v.lookUp(key, "the partition's default", func() string {
+			return v.Defaults.TimeLimit(cluster, partition())
+		})
 	}
 	return v.lookUp(key, "this cluster", func() string { return v.Defaults.Cluster() })
 }

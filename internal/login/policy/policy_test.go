@@ -310,13 +310,14 @@ func given(pairs ...string) (flags options.Flags) {
 // cluster counts its look-ups.
 type cluster struct{ queries *int }
 
-func (c cluster) answer(text string) string            { *c.queries++; return text }
-func (c cluster) Cluster() string                      { return c.answer("east") }
-func (c cluster) Partition() string                    { return c.answer("main") }
-func (c cluster) Account() string                      { return c.answer("physics") }
-func (c cluster) QOS(account, partition string) string { return c.answer(account + "-" + partition) }
-func (c cluster) TimeLimit(string) string              { return c.answer("UNLIMITED") }
-func (c cluster) Groups() []string                     { return []string{"users", c.answer("staff")} }
+func (c cluster) answer(text string) string     { *c.queries++; return text }
+func (c cluster) Cluster() string               { return c.answer("east") }
+func (c cluster) Partition(string) string       { return c.answer("main") }
+func (c cluster) Account(cluster string) string { return c.answer("physics" + cluster) }
+func (c cluster) TimeLimit(_, _ string) string  { return c.answer("UNLIMITED") }
+func (c cluster) Groups() []string              { return []string{"users", c.answer("staff")} }
+
+func (c cluster) QOS(_, account, partition string) string { return c.answer(account + "-" + partition) }
 
 func TestRulesSeeWhatSlurmWill(t *testing.T) {
 	const first = "[[rule]]\nmatch.job-name = 'moved'\nsbatch = '-p gpu'\n[[rule]]\nset.on-oom = 'warn'\nmatch = "
@@ -330,7 +331,9 @@ func TestRulesSeeWhatSlurmWill(t *testing.T) {
 		{`{ account = "phys*" }`, Request{Given: given("account", "ml")}, false, 0},
 		{`{ account = "physics", user = "al" }`, Request{User: "bo"}, false, 0},
 		{`{ account = "*" }`, Request{}, true, 0},
-		{`{ account = "physics" }`, Request{Given: given("clusters", "west")}, false, 0},
+		{`{ account = "physics" }`, Request{Given: given("clusters", "west")}, false, 1},
+		{`{ account = "physicswest" }`, Request{Given: given("clusters", "west")}, true, 1},
+		{`{ account = "physics*" }`, Request{Given: given("clusters", "east,west")}, false, 0},
 		{`{ qos = "physics-gpu" }`, Request{JobName: "moved"}, true, 2},
 		{`{ partition = "gpu" }`, Request{JobName: "moved"}, true, 0},
 		{`{ partition = "gpu" }`, Request{JobName: "moved", Given: given("partition", "main")}, false, 0},

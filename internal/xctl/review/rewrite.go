@@ -95,9 +95,9 @@ func summarise(p, usual plan.Plan, added options.Flags) string {
 // offline knows nothing that a cluster would have to be queried for.
 type offline struct{ groups []string }
 
-func (offline) Cluster() string         { return "" }
-func (offline) Partition() string       { return "" }
-func (offline) Account() string         { return "" }
-func (offline) QOS(_, _ string) string  { return "" }
-func (offline) TimeLimit(string) string { return "" }
-func (o offline) Groups() []string      { return o.groups }
+func (offline) Cluster() string              { return "" }
+func (offline) Partition(string) string      { return "" }
+func (offline) Account(string) string        { return "" }
+func (offline) QOS(_, _, _ string) string    { return "" }
+func (offline) TimeLimit(_, _ string) string { return "" }
+func (o offline) Groups() []string           { return o.groups }
