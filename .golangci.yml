@@ -48,6 +48,10 @@ linters:
           deny:
             - { pkg: xbatch/internal/login, desc: that runs on the login node }
             - { pkg: xbatch/internal/xctl, desc: that is a part of xctl }
+        metrics:
+          files: ["!**/internal/xctl/metrics/*.go"]
+          deny:
+            - { pkg: github.com/prometheus, desc: only xctl needs it }
         login:
           files: ["**/internal/login/**", "!$test"]
           deny:

@@ -62,7 +62,7 @@ roots:
 
 # Some of these run what make has built, which Go's cache of results does not follow.
 # The random world must by itself reach 90% of each package of the lifecycle.
-test-unit:
+test-unit: packages
 	go test -race -count=1 $(TESTFLAGS) $$(go list ./... | grep -v /tests/cluster)
 	mkdir -p build
 	go test -coverpkg=./internal/node/lifecycle/... -coverprofile=build/world.cover ./internal/node/lifecycle/world

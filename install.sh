@@ -38,7 +38,7 @@ prefix=$(realpath -ms "${prefix/#\~\//${HOME-}/}")
 root=${stage:-$prefix}
 
 commands=(xbatch xrun xctl)
-shared=(man/man1/{xbatch,xrun,xctl}.1 man/man5/xbatch-policy.5 bash-completion/completions/xbatch zsh/site-functions/_xbatch)
+shared=(man/man1/{xbatch,xrun,xctl}.1 man/man5/xbatch-policy.5 bash-completion/completions/xbatch zsh/site-functions/_xbatch xbatch/{alerts.yml,dashboard.json})
 
 if [[ -n $uninstall ]]; then
 	[[ -e $root/bin/xbatch ]] || fail "nothing is installed in $root: give its --prefix"

@@ -10,6 +10,7 @@ import (
 	"xbatch/internal/job"
 	"xbatch/internal/login/install"
 	"xbatch/internal/settings"
+	"xbatch/internal/xctl/metrics"
 	"xbatch/internal/xctl/report"
 )
 
@@ -20,9 +21,14 @@ type reportCmd struct {
 	By    report.By `enum:"cause,user,account,partition,node" default:"cause" help:"Group by one of ${enum}."`
 	JSON  bool      `xor:"form" help:"Print a JSON object."`
 	HTML  bool      `xor:"form" help:"Print a page with charts, which loads nothing from outside."`
+
+	Openmetrics bool `xor:"form" help:"Print metrics, for the textfile collector of Prometheus' node_exporter."`
 }
 
 func (c reportCmd) Run(env job.Env) error {
+	if c.Openmetrics && c.By != report.ByCause {
+		return errors.New("the metrics are always by cause, so that their number is bounded: drop --by, or use --json")
+	}
 	since, err := parseSince(c.Since)
 	if err != nil {
 		return err
@@ -47,6 +53,8 @@ func (c reportCmd) Run(env job.Env) error {
 	switch {
 	case c.JSON:
 		return printJSON(r)
+	case c.Openmetrics:
+		return metrics.Write(os.Stdout, r, time.Now())
 	case c.HTML:
 		return r.WriteHTML(os.Stdout)
 	}

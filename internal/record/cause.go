@@ -1,5 +1,10 @@
 package record
 
+import (
+	"maps"
+	"slices"
+)
+
 // Cause says why an attempt ended. A job sees the last one as XBATCH_LAST_CAUSE.
 type Cause string
 
@@ -53,6 +58,9 @@ var causes = map[Cause]struct {
 	Cancel:     {"it was cancelled", RestartBudget, false},
 	Unknown:    {"of something that left no record, such as a preemption or a failed node", RestartBudget, false},
 }
+
+// Causes lists them all.
+func Causes() []Cause { return slices.Sorted(maps.Keys(causes)) }
 
 // Phrase puts the cause into words that complete "the attempt ended because".
 func (c Cause) Phrase() string {

@@ -49,6 +49,8 @@ const (
 	Halted       Kind = "halt"          // the rest of the task's array was held
 	LeftRunning  Kind = "left"          // the script has ended before programs that it had started
 	FoundDone    Kind = "done"          // done-command holds, though the script had to be stopped
+	GuardFailed  Kind = "fault"         // the job has gone on without a guard, which has failed or could not start
+	SwitchedOff  Kind = "off"           // the attempt has run without a guard, since the site had switched xbatch off
 	Ended        Kind = "end"           // an attempt that had another event, or a summary, has ended
 	Noted        Kind = "note"          // anything else
 )
@@ -86,6 +88,8 @@ type Event struct {
 	Signal int `json:"signal,omitempty"`
 	// Suspects are nodes, for Blamed, Stalled and Unhealthy.
 	Suspects []string `json:"suspects,omitempty"`
+	// Ground is the evidence against them, for Blamed.
+	Ground Ground `json:"ground,omitempty"`
 	// Spares are the nodes that take their place, for Restarted.
 	Spares []string `json:"spares,omitempty"`
 	// Course is set for Requeued and Restarted.

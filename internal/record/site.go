@@ -50,6 +50,9 @@ func lastNumber(text string) int {
 // IsForSite is false of the events that only serve the job and its owner.
 func (e Event) IsForSite() bool { return e.Kind != Peak && e.Kind != Unfinished }
 
+// LeavesUnguarded reports whether no guard is there after this event, so that a failure would not be recorded.
+func (e Event) LeavesUnguarded() bool { return e.Kind == SwitchedOff || e.Kind == GuardFailed }
+
 // ForSite returns the copy that a site gets. It holds no text from the job.
 func (e Event) ForSite(a Allocation, address string) Event {
 	e.Version, e.Job, e.Allocation = Version, address, &a

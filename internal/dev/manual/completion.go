@@ -13,7 +13,7 @@ import (
 const (
 	ctlWords = "why rerun status checkpoint check rehearse review report doctor version"
 	ctlFlags = "--after= --all --attempts= --by= --dry-run --flags= --golden= --group= --help --html " +
-		"--json --new-env --policy= --reports= --requeue --run --since= --stop --update --user= --wait="
+		"--json --new-env --openmetrics --policy= --reports= --requeue --run --since= --stop --update --user= --wait="
 )
 
 // flags lists Slurm's long options and ours, with "=" after those that need a value.

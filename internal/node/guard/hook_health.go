@@ -39,7 +39,7 @@ func (h healthHook) beforeScript(p *preparation) {
 		h.journal.write(news.RunsAnyway{Obstacle: news.CheckMissing{}})
 		return
 	}
-	blame := news.Blame{Nodes: unhealthy.Event().Suspects, Ground: news.FailsCheck}
+	blame := news.Blame{Nodes: unhealthy.Event().Suspects, Ground: record.FailsCheck}
 	p.objection = &event.Objection{Cause: record.Health, Blame: blame}
 }
 

@@ -24,7 +24,7 @@ type vacateHook struct {
 
 func (h vacateHook) beforeScript(p *preparation) {
 	found := h.vacate(p.env)
-	if found.Ground != 0 {
+	if found.Ground != "" {
 		p.objection = &event.Objection{Cause: record.DeadNode, Blame: found}
 	}
 	if !p.followsScript {
@@ -40,16 +40,16 @@ func (h vacateHook) vacate(env job.Env) news.Blame {
 	e := h.visit(survey.Request{Purpose: survey.Vacate}, env)
 	if e.Err != nil {
 		h.journal.complain(news.CheckNodes, e.Err)
-		return news.Blame{Ground: news.Unchecked}
+		return news.Blame{Ground: record.Unchecked}
 	}
 	found := blame.Sight{Nodes: e.Survey}.Dead()
 	if occupied := e.Survey.Occupied(); len(found.Nodes) == 0 && len(occupied) > 0 {
-		found = news.Blame{Nodes: occupied, Ground: news.HoldsLeftovers}
+		found = news.Blame{Nodes: occupied, Ground: record.HoldsLeftovers}
 	}
 	if len(found.Nodes) > 0 {
 		h.journal.write(found)
 	} else if len(e.Survey.With(survey.NoGuard)) > 0 { // nothing has been killed there
-		found.Ground = news.Unchecked
+		found.Ground = record.Unchecked
 	}
 	return found
 }

@@ -9,6 +9,7 @@ import (
 
 	"xbatch/internal/bounded"
 	"xbatch/internal/job"
+	"xbatch/internal/linux"
 	"xbatch/internal/plan"
 	"xbatch/internal/record"
 	"xbatch/internal/record/news"
@@ -44,6 +45,8 @@ type journal struct {
 
 	lines, events, copies queue
 }
+
+func printToLog(line string) { linux.WriteAll(2, []byte(line)) }
 
 // open names the record, and the site's sink, of the job that has env.
 func (j *journal) open(p plan.Plan, address string, env job.Env) {

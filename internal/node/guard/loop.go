@@ -125,7 +125,7 @@ func newLoop(p plan.Plan, origin linux.Origin) *loop {
 	l.forget()
 	l.stdout, l.stderr = procfs.OpenOffset(1), procfs.OpenOffset(2)
 	l.journal.number.Store(int64(l.job.Restarts + 1))
-	l.journal.print = func(line string) { linux.WriteAll(2, []byte(line)) }
+	l.journal.print = printToLog
 	counter, err := procfs.OpenCounter()
 	if err == nil {
 		l.counter, l.kills = counter, counter.Count()
@@ -322,7 +322,7 @@ func (l *loop) safely(f func()) {
 			return
 		}
 		l.failed, l.queue, l.sweeper, l.holdAnswers = true, nil, nil, false
-		l.journal.say(news.GuardFailed{Fault: fmt.Sprint(fault)})
+		l.journal.write(news.GuardFailed{Fault: fmt.Sprint(fault)})
 		l.safely(func() {
 			l.thaw(action.Thaw{})
 			l.pipes.Release()

@@ -132,13 +132,13 @@ func (w *watcher) firstNode() (news.Blame, error) {
 		return news.Blame{}, err
 	}
 	if !slices.Contains(held, first) {
-		return news.Blame{Nodes: []string{first}, Ground: news.Down}, nil
+		return news.Blame{Nodes: []string{first}, Ground: record.Down}, nil
 	}
 	v := visit.Visit{Plan: w.plan, Env: w.env, JobID: w.plan.Job.ID, Address: w.plan.Job.Address}
 	v.NodeLists = []string{first + "," + w.node} // the answer from here shows that a step can be made at all
 	found, err := v.Run(survey.Request{Purpose: survey.AllTasks})
 	if slices.Equal(found.With(survey.NoAnswer), []string{first}) {
-		return news.Blame{Nodes: []string{first}, Ground: news.NoAnswer}, nil
+		return news.Blame{Nodes: []string{first}, Ground: record.NoAnswer}, nil
 	}
 	return news.Blame{}, err
 }

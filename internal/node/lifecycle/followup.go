@@ -158,7 +158,7 @@ func (f *followUp) facts(cause record.Cause) restart.Facts {
 		facts.Blame = f.attempt.blame(cause, facts.Course.Progressed)
 	}
 	if f.answers.Unhealthy != nil && len(*f.answers.Unhealthy) > 0 {
-		facts.Blame = news.Blame{Nodes: *f.answers.Unhealthy, Ground: news.FailsCheck}
+		facts.Blame = news.Blame{Nodes: *f.answers.Unhealthy, Ground: record.FailsCheck}
 	}
 	return facts
 }

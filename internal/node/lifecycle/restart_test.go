@@ -123,7 +123,7 @@ func TestRestartInPlace(t *testing.T) {
 		{"a node that keeps a process is replaced", "", stopped, []beat{
 			{runs, restarts},
 			{Prepared{Objection: &Objection{
-				Cause: record.DeadNode, Blame: news.Blame{Nodes: []string{"n2"}, Ground: news.HoldsLeftovers},
+				Cause: record.DeadNode, Blame: news.Blame{Nodes: []string{"n2"}, Ground: record.HoldsLeftovers},
 			}}, "Query"},
 			{runs, "Say note, Renew 2 n1 n3, Prepare"},
 		}},

@@ -55,7 +55,7 @@ var (
 		Failures: []record.Event{{Kind: record.TaskFailed, Signal: 11, Task: &record.Task{Node: "n2", Rank: 1}}},
 	}}
 	quitRelayed = Relayed{Signal: wire.Quit}
-	failsCheck  = news.Blame{Nodes: []string{"n2"}, Ground: news.FailsCheck}
+	failsCheck  = news.Blame{Nodes: []string{"n2"}, Ground: record.FailsCheck}
 
 	rangLimit   = Rang{Timer: action.Limit}
 	rangRetry   = Rang{Timer: action.Retry}

@@ -447,6 +447,8 @@ type (
 	NotNotified struct{ Err error }
 	// GuardFailed is a panic.
 	GuardFailed struct{ Fault string }
+	// SwitchedOff opens an attempt that the site's off switch leaves without a guard.
+	SwitchedOff struct{}
 	// PreludeFailed has exited with Code, or else has Err.
 	PreludeFailed struct {
 		Code int

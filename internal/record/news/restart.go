@@ -9,33 +9,12 @@ import (
 	"xbatch/internal/survey"
 )
 
-// Ground is the evidence against a node.
-type Ground uint8
-
-// The grounds. Those from NoAnswer on rule a node out.
-const (
-	OnlyNode Ground = iota + 1
-	FailedFirstTwice
-	DiedOfSignal
-	StandsOut
-	Drained
-	NoAnswer
-	Down
-	FailsCheck
-	HoldsLeftovers
-	// Unchecked is against no node in particular: none could be asked.
-	Unchecked
-)
-
-// RulesOut reports whether the script must not run on such a node, even once more.
-func (g Ground) RulesOut() bool { return g >= NoAnswer }
-
 // Restarts in place, and the nodes that they do without.
 type (
 	// Blame names the suspects. The zero Blame has none.
 	Blame struct {
 		Nodes  []string
-		Ground Ground
+		Ground record.Ground
 	}
 	// Restarting is the end of an attempt that the next follows in the same allocation. Failures counts those
 	// in a row without progress, of which Most may be followed by another.
@@ -76,16 +55,16 @@ const (
 	LimitIsNear
 )
 
-var grounds = map[Ground]string{
-	OnlyNode:         "the job has no other",
-	FailedFirstTwice: "a task there was the first to fail, twice in a row",
-	DiedOfSignal:     "a task there has died of a signal",
-	StandsOut:        "what runs there stands out",
-	Drained:          "Slurm is draining it",
-	NoAnswer:         "it does not answer",
-	Down:             "Slurm has set it down",
-	FailsCheck:       "health-command fails there",
-	HoldsLeftovers:   "even KILL has not ended what the last attempt left there",
+var grounds = map[record.Ground]string{
+	record.OnlyNode:         "the job has no other",
+	record.FailedFirstTwice: "a task there was the first to fail, twice in a row",
+	record.DiedOfSignal:     "a task there has died of a signal",
+	record.StandsOut:        "what runs there stands out",
+	record.Drained:          "Slurm is draining it",
+	record.NoAnswer:         "it does not answer",
+	record.Down:             "Slurm has set it down",
+	record.FailsCheck:       "health-command fails there",
+	record.HoldsLeftovers:   "even KILL has not ended what the last attempt left there",
 }
 
 func (n Blame) Event() record.Event {
@@ -94,7 +73,7 @@ func (n Blame) Event() record.Event {
 		text = "each of " + text
 	}
 	e := line(record.Blamed, "", text)
-	e.Suspects = n.Nodes
+	e.Suspects, e.Ground = n.Nodes, n.Ground
 	return e
 }
 

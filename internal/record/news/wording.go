@@ -689,7 +689,11 @@ func (n Cannot) Event() record.Event {
 func (n NotNotified) Event() record.Event { return note("notify-command " + n.Err.Error()) }
 
 func (n GuardFailed) Event() record.Event {
-	return note("the guard has failed, and the job goes on without it: " + n.Fault)
+	return line(record.GuardFailed, "", "the guard has failed, and the job goes on without it: "+n.Fault)
+}
+
+func (SwitchedOff) Event() record.Event {
+	return line(record.SwitchedOff, "", "this attempt runs without the guard, since the site has switched xbatch off")
 }
 
 func (n PreludeFailed) Event() record.Event {
@@ -772,6 +776,7 @@ func Describe(e record.Event) string {
 		record.NoResume:     "a program would start again from nothing",
 		record.Halted:       "the rest of the array was held",
 		record.LeftRunning:  "the script ended before programs that it had started",
+		record.GuardFailed:  "the guard failed or could not start, and the job went on without it",
 		record.FoundDone:    "done-command found the work finished",
 	}[e.Kind]
 	if text == "" && e.Kind == record.Kind(e.Cause) {

@@ -124,8 +124,12 @@ func (r *Reader) read(s Source, take func(record.Event)) error {
 		return fmt.Errorf("it is larger than %d MiB", maxFile>>20)
 	}
 	fault := errors.New("it holds no event")
-	for number, e := range events(file, cmp.Or(info.Size(), maxLine)) {
-		if err := checkValues(e); err != nil {
+	for number, line := range lines(file, cmp.Or(info.Size(), maxLine)) {
+		e, err := parse(line)
+		if errors.Is(err, errForeign) {
+			continue
+		}
+		if err != nil {
 			r.skip(fmt.Sprintf("line %d of %s", number, s.Path), err)
 			continue
 		}
@@ -138,13 +142,13 @@ func (r *Reader) read(s Source, take func(record.Event)) error {
 	return fault
 }
 
-// events yields those in a file of about that size, each with the number of its line.
-func events(file io.Reader, size int64) iter.Seq2[int, record.Event] {
-	return func(yield func(int, record.Event) bool) {
-		lines := bufio.NewReaderSize(file, int(min(size+1, maxLine)))
+// lines yields those of a file of about that size, each with its number. A very long one comes in parts.
+func lines(file io.Reader, size int64) iter.Seq2[int, []byte] {
+	return func(yield func(int, []byte) bool) {
+		reader := bufio.NewReaderSize(file, int(min(size+1, maxLine)))
 		for number := 1; ; {
-			line, err := lines.ReadSlice('\n')
-			if e, ok := parse(line); ok && !yield(number, e) {
+			line, err := reader.ReadSlice('\n')
+			if !yield(number, line) {
 				return
 			}
 			if err == nil {
@@ -156,14 +160,22 @@ func events(file io.Reader, size int64) iter.Seq2[int, record.Event] {
 	}
 }
 
-// parse reads a line of a record, or one of syslog's that ends with that.
-func parse(line []byte) (e record.Event, ok bool) {
+var errForeign = errors.New("it is another program's")
+
+// parse reads a line of a record, or one of syslog's, which may have text on both sides of that.
+func parse(line []byte) (e record.Event, err error) {
 	start := bytes.Index(line, []byte(`{"v":`))
-	if start < 0 || json.Unmarshal(line[start:], &e) != nil {
-		return e, false
+	if start < 0 {
+		return e, errForeign
+	}
+	if json.NewDecoder(bytes.NewReader(line[start:])).Decode(&e) != nil {
+		return e, errors.New("its event is cut short or damaged")
+	}
+	if e.Version < 1 || e.Attempt < 1 || e.Job == "" {
+		return e, errForeign
 	}
 	e.Allocation = cmp.Or(e.Allocation, new(record.Allocation))
-	return e, e.Version >= 1 && e.Attempt >= 1 && e.Job != ""
+	return e, checkValues(e)
 }
 
 // checkValues refuses what no job has written. It would spoil the sums, and JSON has no year 10000.

@@ -1,9 +1,11 @@
-// Package report adds up what the guard has stopped, or would have, from the events of many jobs.
+// Package report adds up what the guard has done, or would have, from the events of many jobs.
 package report
 
 import (
 	"cmp"
 	"fmt"
+	"iter"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -18,25 +20,6 @@ type jobKey struct{ user, job, submission string }
 type attemptKey struct {
 	jobKey
 	number int
-}
-
-// attempt is all that a report needs of one.
-type attempt struct {
-	account, partition, node string
-	nodes, cpus, gpus        int
-	// cause is that of the first stop, at stopped. With observed the job went on.
-	cause    record.Cause
-	observed bool
-	// These are seconds since 1970, or 0 if they are not known.
-	stopped, ended, deadline int64
-	// finished means that the script ended by itself, with 0.
-	finished bool
-	// restarted means that the next attempt has followed in place, so that this one's stop has spared nothing.
-	restarted bool
-	// blamed are the nodes on which it has stalled or failed.
-	blamed []string
-	// suspect is the first against which the guard has found evidence.
-	suspect string
 }
 
 // maxNamed is how many skipped files and lines are named. Any user can fill a drop box with them.
@@ -111,49 +94,39 @@ func short(name string) string {
 }
 
 func (t *Tally) add(e record.Event) {
-	suspects := e.Suspects
-	if e.Kind == record.TaskFailed && e.Task != nil {
-		suspects = []string{e.Task.Node}
-	}
-	if !e.Matters() && e.Kind != record.Ended && len(suspects) == 0 {
+	if !isCounted(e) {
 		return
 	}
 	clip := func(id string) string { return id[:min(len(id), 32)] }
-	key := attemptKey{jobKey{short(e.User), clip(e.Job), clip(e.Submission)}, e.Attempt}
+	key := jobKey{short(e.User), clip(e.Job), clip(e.Submission)}
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	a := t.attempts[key]
+	a := t.attempts[attemptKey{key, e.Attempt}]
 	if a == nil {
-		a = new(attempt)
-		t.attempts[key] = a
+		a = &attempt{attemptKey: attemptKey{key, e.Attempt}}
+		t.attempts[a.attemptKey] = a
 	}
-	if e.Nodes > 0 && (a.nodes == 0 || e.Task == nil) { // a task sees only its own component
-		a.account, a.partition, a.node = short(e.Account), short(e.Partition), short(e.Node)
-		a.nodes, a.cpus, a.gpus = e.Nodes, e.CPUs, e.GPUs
-	}
-	if e.Kind == record.Blamed && len(e.Suspects) > 0 {
-		a.suspect = short(e.Suspects[0])
-	}
-	for _, node := range suspects[:min(len(suspects), 16)] {
-		node = short(node)
-		if !slices.Contains(a.blamed, node) && len(a.blamed) < 16 {
-			a.blamed = append(a.blamed, node)
+	a.add(e)
+}
+
+// histories yields the attempts of each job, in order.
+func (t *Tally) histories() iter.Seq[history] {
+	all := slices.SortedFunc(maps.Values(t.attempts), func(a, b *attempt) int {
+		return cmp.Or(
+			strings.Compare(a.job, b.job),
+			strings.Compare(a.user, b.user),
+			strings.Compare(a.submission, b.submission),
+			cmp.Compare(a.number, b.number),
+		)
+	})
+	return func(yield func(history) bool) {
+		for start, end := 0, 0; start < len(all); start = end {
+			for end < len(all) && all[end].jobKey == all[start].jobKey {
+				end++
+			}
+			if !yield(all[start:end]) {
+				return
+			}
 		}
-	}
-	at := e.Time.Unix()
-	switch {
-	case e.Kind == record.Restarted:
-		a.restarted, a.cause = true, record.Cause(short(string(e.Cause)))
-		a.stopped = cmp.Or(a.stopped, at)
-	case e.Kind == record.Ended:
-		a.ended = at
-		a.finished = e.Cause == "" && e.Status == 0
-		if !e.Deadline.IsZero() {
-			a.deadline = e.Deadline.Unix()
-		}
-	case a.stopped == 0 || e.Matters() && (a.cause == "" || at < a.stopped):
-		a.stopped = at
-		a.cause = record.Cause(short(string(cmp.Or(e.Stop(), e.Would))))
-		a.observed = e.Would != ""
 	}
 }

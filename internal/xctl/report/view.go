@@ -30,63 +30,63 @@ const maxShown = 20
 // view is a report as both templates show it.
 type view struct {
 	Report
-	Observed, Stopped table
-	// MoreFinished, MoreRestarts and MoreNodes count the rows that are left out.
-	MoreFinished, MoreRestarts, MoreNodes int
-	// RestartedJobs and AllRestarts count those too.
-	RestartedJobs, AllRestarts int
-	// MostJobs is the length of a whole bar for Nodes.
+	Recovered, Observed, Acted table
+	FalseAlarms                excerpt[Job]
+	RestartList                excerpt[Restart]
+	FaultList                  excerpt[Fault]
+	NodeList                   excerpt[Node]
+	// MostJobs is the length of a whole bar for NodeList.
 	MostJobs int
 }
 
-type table struct {
-	Rows  []bar
-	Total bar
+// excerpt is the start of a list, and More counts the rest.
+type excerpt[T any] struct {
+	Shown []T
 	More  int
 }
 
-// bar is one row of a table. Share is its CPU hours, out of the longest bar's.
+func excerptOf[T any](all []T) excerpt[T] {
+	shown := min(len(all), maxShown)
+	return excerpt[T]{all[:shown], len(all) - shown}
+}
+
+type table = excerpt[bar]
+
+// bar is one row of a table. Share is its length, out of the longest bar's.
 type bar struct {
-	Name string
-	Jobs int
-	Hours
+	Row
 	Share float64
 }
 
 func (r Report) view() view {
-	v := view{Report: r, MoreFinished: max(len(r.Finished)-maxShown, 0), MoreNodes: max(len(r.Nodes)-maxShown, 0)}
-	v.Finished, v.Nodes = r.Finished[:len(r.Finished)-v.MoreFinished], r.Nodes[:len(r.Nodes)-v.MoreNodes]
-	jobs := map[[2]string]bool{}
-	for _, restart := range r.Restarts {
-		jobs[[2]string{restart.User, restart.Job.Job}] = true
-	}
-	v.RestartedJobs, v.AllRestarts, v.MoreRestarts = len(jobs), len(r.Restarts), max(len(r.Restarts)-maxShown, 0)
-	v.Restarts = r.Restarts[:v.AllRestarts-v.MoreRestarts]
-	v.Observed = r.table(func(row Row) bar { return bar{Name: row.Name, Jobs: row.WouldStop, Hours: row.WentOn} })
-	v.Stopped = r.table(func(row Row) bar { return bar{Name: row.Name, Jobs: row.Stopped, Hours: row.Spared} })
-	for _, node := range v.Nodes {
+	v := view{Report: r, FalseAlarms: excerptOf(r.Finished), RestartList: excerptOf(r.Restarts)}
+	v.FaultList, v.NodeList = excerptOf(r.Faults), excerptOf(r.Nodes)
+	recovered := func(row Row) float64 { return float64(row.Recovered) }
+	acted := func(row Row) float64 { return float64(row.Stopped + row.Requeues + row.Restarts) }
+	observed := func(row Row) float64 { return float64(row.WouldStop) }
+	v.Recovered, v.Acted = r.table(recovered, recovered), r.table(acted, acted)
+	v.Observed = r.table(observed, func(row Row) float64 { return row.WentOn.CPU })
+	for _, node := range v.NodeList.Shown {
 		v.MostJobs = max(v.MostJobs, node.Jobs)
 	}
 	return v
 }
 
-func (r Report) table(of func(Row) bar) table {
-	t := table{Total: of(r.Total)}
+// table has the rows that count anything, with the longest bar first.
+func (r Report) table(count, length func(Row) float64) table {
+	var bars []bar
 	for _, row := range r.Rows {
-		b := of(row)
-		if b.Jobs > 0 {
-			t.Rows = append(t.Rows, b)
+		if count(row) > 0 {
+			bars = append(bars, bar{Row: row})
 		}
 	}
-	slices.SortStableFunc(t.Rows, func(a, b bar) int { return cmp.Compare(b.CPU, a.CPU) })
-	t.More = max(len(t.Rows)-maxShown, 0)
-	t.Rows = t.Rows[:len(t.Rows)-t.More]
-	for i, b := range t.Rows {
-		if b.CPU > 0 {
-			t.Rows[i].Share = b.CPU / t.Rows[0].CPU
+	slices.SortStableFunc(bars, func(a, b bar) int { return cmp.Compare(length(b.Row), length(a.Row)) })
+	for i, b := range bars {
+		if length(b.Row) > 0 {
+			bars[i].Share = length(b.Row) / length(bars[0].Row)
 		}
 	}
-	return t
+	return excerptOf(bars)
 }
 
 var functions = texttemplate.FuncMap{

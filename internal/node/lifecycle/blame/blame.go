@@ -39,11 +39,11 @@ type Evidence struct {
 func (e Evidence) Blame() news.Blame {
 	all := []news.Blame{
 		e.Dead(),
-		{Nodes: e.someOf(e.Drained), Ground: news.Drained},
-		{Nodes: e.standingOut(), Ground: news.StandsOut},
-		{Nodes: e.diedOfSignal(), Ground: news.DiedOfSignal},
-		{Nodes: e.failedFirstTwice(), Ground: news.FailedFirstTwice},
-		{Nodes: e.onlyNode(), Ground: news.OnlyNode},
+		{Nodes: e.someOf(e.Drained), Ground: record.Drained},
+		{Nodes: e.standingOut(), Ground: record.StandsOut},
+		{Nodes: e.diedOfSignal(), Ground: record.DiedOfSignal},
+		{Nodes: e.failedFirstTwice(), Ground: record.FailedFirstTwice},
+		{Nodes: e.onlyNode(), Ground: record.OnlyNode},
 	}
 	for _, b := range all {
 		if len(b.Nodes) > 0 {
@@ -58,9 +58,9 @@ func (s Sight) Dead() news.Blame {
 	silent, lost := s.Nodes.With(survey.NoAnswer), s.Nodes.With(survey.Lost)
 	switch {
 	case len(silent) > 0:
-		return news.Blame{Nodes: slices.Concat(silent, lost), Ground: news.NoAnswer}
+		return news.Blame{Nodes: slices.Concat(silent, lost), Ground: record.NoAnswer}
 	case len(lost) > 0:
-		return news.Blame{Nodes: lost, Ground: news.Down}
+		return news.Blame{Nodes: lost, Ground: record.Down}
 	}
 	return news.Blame{}
 }

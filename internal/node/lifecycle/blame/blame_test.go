@@ -32,7 +32,7 @@ func TestBlame(t *testing.T) {
 	seen := func(nodes survey.Survey, failures ...record.Event) Sight {
 		return Sight{Nodes: nodes, Failures: failures}
 	}
-	on := func(nodes string, ground news.Ground) news.Blame {
+	on := func(nodes string, ground record.Ground) news.Blame {
 		return news.Blame{Nodes: strings.Fields(nodes), Ground: ground}
 	}
 	for name, c := range map[string]struct {
@@ -50,38 +50,38 @@ func TestBlame(t *testing.T) {
 			evidence: Evidence{Sight: seen(survey.Survey{n1, withRank("n2", survey.Blocked)}, failure(0, 0))},
 		},
 		"one crashes, and its peer gives up first": {
-			Evidence{Sight: seen(both, failure(0, 0), failure(1, 11))}, on("n2", news.DiedOfSignal),
+			Evidence{Sight: seen(both, failure(0, 0), failure(1, 11))}, on("n2", record.DiedOfSignal),
 		},
 		"its peer is silent": {
 			Evidence{Sight: seen(survey.Survey{n1, {Name: "n2", Fault: survey.NoAnswer}}, failure(0, 11))},
-			on("n2", news.NoAnswer),
+			on("n2", record.NoAnswer),
 		},
-		"or down": {Evidence{Sight: seen(survey.Survey{n1, {Name: "n2", Fault: survey.Lost}})}, on("n2", news.Down)},
+		"or down": {Evidence{Sight: seen(survey.Survey{n1, {Name: "n2", Fault: survey.Lost}})}, on("n2", record.Down)},
 		"or drained": {
-			Evidence{Sight: Sight{Nodes: both, Drained: []string{"n2"}}}, on("n2", news.Drained),
+			Evidence{Sight: Sight{Nodes: both, Drained: []string{"n2"}}}, on("n2", record.Drained),
 		},
 		"or stopped": {
-			Evidence{Sight: seen(survey.Survey{n1, withRank("n2", survey.Stopped)})}, on("n2", news.StandsOut),
+			Evidence{Sight: seen(survey.Survey{n1, withRank("n2", survey.Stopped)})}, on("n2", record.StandsOut),
 		},
 		"the same node is first again": {
-			Evidence{Sight: seen(waits, failure(1, 0)), FailedFirstBefore: "n2"}, on("n2", news.FailedFirstTwice),
+			Evidence{Sight: seen(waits, failure(1, 0)), FailedFirstBefore: "n2"}, on("n2", record.FailedFirstTwice),
 		},
 		"in a mistake that all make": {
 			evidence: Evidence{Sight: seen(both, failure(1, 0), failure(0, 0)), FailedFirstBefore: "n2"},
 		},
 		"in a script that has worked": {
 			Evidence{Sight: seen(both, failure(1, 0), failure(0, 0)), FailedFirstBefore: "n2", HasProgressed: true},
-			on("n2", news.FailedFirstTwice),
+			on("n2", record.FailedFirstTwice),
 		},
 		"rank 0 is first again": {
 			evidence: Evidence{Sight: seen(both, failure(0, 0)), FailedFirstBefore: "n1", HasProgressed: true},
 		},
-		"the only node, before a requeue": {Evidence{Sight: alone, MovesAnyway: true}, on("n1", news.OnlyNode)},
+		"the only node, before a requeue": {Evidence{Sight: alone, MovesAnyway: true}, on("n1", record.OnlyNode)},
 		"for a missing command": {
 			evidence: Evidence{Sight: alone, MovesAnyway: true, Status: job.Status{Code: 127}},
 		},
 		"for a script that has never worked": {evidence: Evidence{Sight: alone}},
-		"for a stall":                        {Evidence{Sight: alone, Cause: record.Stall}, on("n1", news.OnlyNode)},
+		"for a stall":                        {Evidence{Sight: alone, Cause: record.Stall}, on("n1", record.OnlyNode)},
 	} {
 		if got := c.evidence.Blame(); !reflect.DeepEqual(got, c.want) {
 			t.Errorf("%s: got %+v, want %+v", name, got, c.want)

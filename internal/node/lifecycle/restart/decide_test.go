@@ -26,7 +26,7 @@ func TestDecide(t *testing.T) {
 	var (
 		runs      = Answers{Runs: true}
 		refusal   = news.Refused{Err: errors.New("disabled")}
-		n2        = news.Blame{Nodes: []string{"n2"}, Ground: news.FailsCheck}
+		n2        = news.Blame{Nodes: []string{"n2"}, Ground: record.FailsCheck}
 		needed    = news.NodesNeeded{Nodes: n2.Nodes, Reason: "why"}
 		tooFew    = Answers{Runs: true, Exclusion: &job.Exclusion{Obstacle: "why"}}
 		atCeiling = &job.Time{Limit: time.Hour, Ceiling: time.Hour}

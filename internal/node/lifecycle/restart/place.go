@@ -60,7 +60,7 @@ func (f Facts) hindrance() news.Hindrance {
 		return news.LimitIsNear
 	case f.Place.OrderAstray:
 		return news.OrderAstray
-	case f.Blame.Ground == news.Unchecked:
+	case f.Blame.Ground == record.Unchecked:
 		return news.NodesUnchecked
 	case f.Place.IsCrowded && f.Place.StepsShare:
 		return news.StepsShareNodes

@@ -155,7 +155,7 @@ func (b *batchGuard) runHooks(a action.Prepare) {
 	e := event.Prepared{TookTime: true}
 	if b.plan.HealthCommand != "" && w.oneIn(2) {
 		w.facts.isEventful, w.facts.isUnhealthy = true, !a.OnlyChecks
-		failing := news.Blame{Nodes: []string{pick(w, w.working...)}, Ground: news.FailsCheck}
+		failing := news.Blame{Nodes: []string{pick(w, w.working...)}, Ground: record.FailsCheck}
 		e.Objection = &event.Objection{Cause: record.Health, Blame: failing}
 	}
 	b.emitLater(pick(w, time.Second, time.Second, time.Minute), e)

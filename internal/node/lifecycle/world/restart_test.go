@@ -61,7 +61,7 @@ func (b *batchGuard) vacate(then func()) {
 	}
 	w.call(w.refusal, func(err error) {
 		if err != nil {
-			object(news.Blame{Ground: news.Unchecked})
+			object(news.Blame{Ground: record.Unchecked})
 			return
 		}
 		for _, p := range w.leftovers() {
@@ -70,9 +70,9 @@ func (b *batchGuard) vacate(then func()) {
 		left := w.leftovers()
 		switch {
 		case w.hasDeadNode():
-			object(news.Blame{Nodes: []string{w.dead}, Ground: news.NoAnswer})
+			object(news.Blame{Nodes: []string{w.dead}, Ground: record.NoAnswer})
 		case len(left) > 0:
-			object(news.Blame{Nodes: []string{left[0].node}, Ground: news.HoldsLeftovers})
+			object(news.Blame{Nodes: []string{left[0].node}, Ground: record.HoldsLeftovers})
 		default:
 			b.post(w.upTo(time.Second), then)
 		}
@@ -174,9 +174,9 @@ func (w *world) checkLaunch() {
 // checkBlame leaves out the grounds that the world makes up.
 func (w *world) checkBlame(b news.Blame) {
 	switch b.Ground {
-	case news.NoAnswer, news.Down:
+	case record.NoAnswer, record.Down:
 		w.promise(slices.Equal(b.Nodes, []string{w.dead}), "a node that lives is taken for dead")
-	case news.FailedFirstTwice, news.DiedOfSignal:
+	case record.FailedFirstTwice, record.DiedOfSignal:
 		w.promise(w.hasFailed() || w.facts.ownerSignalled || w.dead != "", "a node is blamed though nothing has failed")
 	default:
 	}
