@@ -18,6 +18,7 @@ import (
 	"xbatch/internal/node/ask"
 	"xbatch/internal/node/partial"
 	"xbatch/internal/record"
+	"xbatch/internal/shell"
 	"xbatch/internal/slurm"
 	"xbatch/internal/xctl/why"
 )
@@ -45,6 +46,7 @@ func (p *Plan) CarryOut() error {
 		p.work.add(queued(cmp.Or(s.Job, placeholder(i)), s.Tasks), s.lasting)
 	}
 	p.Dependants = p.carried(waiting)
+	p.keepHeldTasks()
 	if p.DryRun {
 		return nil
 	}
@@ -56,6 +58,17 @@ func (p *Plan) CarryOut() error {
 		faults = errors.Join(faults, slurm.Retry(func() error { return client.Cancel(address) }))
 	}
 	return errors.Join(faults, p.release())
+}
+
+// keepHeldTasks keeps a dependant that cannot be changed from starting before the results are there.
+func (p *Plan) keepHeldTasks() {
+	i := slices.IndexFunc(p.Dependants, func(d Dependant) bool { return d.awaitsAnyEnd })
+	if i < 0 || len(p.Cancelled) == 0 {
+		return
+	}
+	p.Dependants[i].Obstacle += "; to keep it waiting, the old tasks stay held until you run scancel " +
+		shell.Join(p.Cancelled)
+	p.Cancelled = nil
 }
 
 func (p *Plan) submitAll() error {

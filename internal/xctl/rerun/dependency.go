@@ -18,6 +18,9 @@ type Dependant struct {
 	// Dependency is what it waits for from now on, unless there is an Obstacle.
 	Dependency string `json:"dependency"`
 	Obstacle   string `json:"obstacle,omitempty"`
+
+	// awaitsAnyEnd means that it still has an afterany, which a cancel of the held tasks could meet.
+	awaitsAnyEnd bool
 }
 
 // outstanding lists what has yet to succeed before those tasks of the work are done, or all of them if none is given.
@@ -162,7 +165,7 @@ func (p *Plan) carried(waiting []slurm.Dependant) (all []Dependant) {
 			renewed, err := p.renew(d.Dependency, tasks[0], isOfWork)
 			change := Dependant{Job: d.ID, Dependency: renewed.String()}
 			if err != nil {
-				change = Dependant{Job: d.ID, Obstacle: err.Error()}
+				change = Dependant{Job: d.ID, Obstacle: err.Error(), awaitsAnyEnd: d.Dependency.Has(job.AfterAny)}
 			} else if slices.Equal(renewed.Conditions, d.Dependency.Conditions) {
 				continue
 			}
