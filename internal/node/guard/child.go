@@ -108,6 +108,7 @@ func (l *loop) reaped(pid int, name string, status job.Status) {
 	l.courier.Reaped(pid, status)
 	// What explains the end must be known before it.
 	l.checkOOM()
+	l.awaitOwnKill(status)
 	l.checkProgress()
 	l.role.poll()
 	l.takeSignals()
@@ -117,6 +118,16 @@ func (l *loop) reaped(pid int, name string, status job.Status) {
 		l.outputs.EndedWith(status.Number())
 	}
 	l.emit(event.Ended{Status: status, Leftovers: len(procfs.Own()) > 0, Killed: killed})
+}
+
+// awaitOwnKill is for a Slurm that signals each process in turn. It may be about to kill this guard too, as for
+// scancel, and the child's end is then no failure.
+func (l *loop) awaitOwnKill(status job.Status) {
+	const turnTime = 500 * time.Millisecond
+	isUnexplained := status.Signal == syscall.SIGKILL && l.triage == nil && l.sweeper == nil
+	if isUnexplained && l.plan.Site.SignalsAll && l.plan.OnFailure.Repeats() {
+		time.Sleep(turnTime)
+	}
 }
 
 func (l *loop) takeSignals() {
