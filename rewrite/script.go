@@ -66,9 +66,20 @@ func launcher(r Request, p plan.Plan) string {
 		unset = append(unset, "SLURM_OPEN_MODE")
 	}
 	first, later := logsToEmpty(p)
-	logs := "_xb_logs=(" + shell.Join([]string{strings.Join(first, " "), strings.Join(later, " ")}) + ")\n"
-	interpreter := "_xb_interpreter=(" + shell.Join(shell.Interpreter(r.Script)) + ")\n"
-	return locateGuard(p, unset) + logs + interpreter + wholeArray(p) + templates.Batch(p.Job.Nodes)
+	logs := templates.AssignList("logs", []string{strings.Join(first, " "), strings.Join(later, " ")})
+	interpreter := templates.AssignList("interpreter", shell.Interpreter(r.Script))
+	return locateGuard(p, unset) + logs + interpreter + wholeArray(p) + templates.Batch(chores(p)...)
+}
+
+// chores are for a job that turns out to have no guard.
+func chores(p plan.Plan) (all []string) {
+	if p.ReportTo != "" {
+		all = append(all, templates.Fault(p.ReportTo, p.Job.Array))
+	}
+	if p.Job.Nodes > 0 {
+		all = append(all, templates.Shrink(p.Job.Nodes))
+	}
+	return all
 }
 
 // wholeArray is for a script that runs without the guard, which must split its work as before too.
@@ -82,7 +93,7 @@ func wholeArray(p plan.Plan) string {
 
 func locateGuard(p plan.Plan, unset []string) string {
 	return templates.Assign("dir", p.Install.GuardDir) + templates.Assign("owner", p.Install.GuardOwner) +
-		"_xb_unset=(" + shell.Join(unset) + ")\n"
+		templates.AssignList("switches", p.Install.OffSwitch.Files()) + templates.AssignList("unset", unset)
 }
 
 // Open returns the plan and the user's script in a script that this build has generated. Any other

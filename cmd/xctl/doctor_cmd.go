@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"xbatch/internal/job"
+	"xbatch/internal/linux"
 	"xbatch/internal/login/cli"
 	"xbatch/internal/login/install"
 	"xbatch/internal/settings"
@@ -29,6 +30,9 @@ func (c doctorCmd) Run(env job.Env) error {
 	if len(c.Options) > 0 && !c.Trial {
 		return errors.New("these options are for the trial job: add --run")
 	}
+	// This comes first, since the controller may be away on the night when it matters.
+	offFile := linux.FirstExisting(cli.OffSwitch().Files())
+	fmt.Print(doctor.OffSwitch(string(cli.OffSwitch()), offFile))
 	client := newClient(env)
 	config, err := client.Config()
 	if err != nil {
@@ -52,7 +56,10 @@ func (c doctorCmd) Run(env job.Env) error {
 	}
 	where, err := cli.Locate(env, "")
 	report(finding("guard", where.GuardDir, err), doctor.Gate(install.Gates()))
-	if c.Trial {
+	switch {
+	case c.Trial && offFile != "":
+		report(doctor.Finding{Feature: "compute nodes", Verdict: doctor.Off, Detail: "no job can try the guard now"})
+	case c.Trial:
 		report(c.trial(where.GuardDir))
 	}
 	if broken {

@@ -21,6 +21,16 @@ func OpenRegular(path string) (*os.File, error) {
 	return os.Open(path)
 }
 
+// FirstExisting returns the first of paths that names a file, or "".
+func FirstExisting(paths []string) string {
+	for _, path := range paths {
+		if _, err := os.Stat(path); err == nil {
+			return path
+		}
+	}
+	return ""
+}
+
 // FreePath returns the first of path, path.2, path.3 and so on that names no file, or one of the spare inodes.
 func FreePath(path string, spare ...uint64) string {
 	for n, name := 2, path; ; n++ {
@@ -60,14 +70,22 @@ func CopyFile(from, to string) error {
 	return nil
 }
 
-// ReadEnd returns that many bytes from the end of a regular file, or as many as can be read.
-func ReadEnd(path string, length int64) string {
+// ReadStart returns that many bytes from the start of a regular file, or as many as can be read.
+func ReadStart(path string, length int64) string { return readPart(path, 0, length) }
+
+// ReadEnd is the same for its end.
+func ReadEnd(path string, length int64) string { return readPart(path, length, length) }
+
+// readPart begins that far back from the end, or with 0 at the start.
+func readPart(path string, back, length int64) string {
 	file, err := OpenRegular(path)
 	if err != nil {
 		return ""
 	}
 	defer file.Close()
-	_, _ = file.Seek(-length, io.SeekEnd)               // fails for a short file, which is read whole
+	if back > 0 {
+		_, _ = file.Seek(-back, io.SeekEnd) // fails for a short file, which is read whole
+	}
 	text, _ := io.ReadAll(io.LimitReader(file, length)) // a part is better than nothing
 	return string(text)
 }

@@ -35,6 +35,7 @@ func (p *Plan) fields() []field {
 		field{"install.record-dir", text(&p.Install.RecordDir)},
 		field{"install.slurm-dir", text(&p.Install.SlurmDir)},
 		field{"install.srun", text(&p.Install.Srun)},
+		field{"install.off-switch", text((*string)(&p.Install.OffSwitch))},
 		field{"job.array", settings.Switch(&p.Job.Array)},
 		field{"job.no-requeue", settings.Switch(&p.Job.NoRequeue)},
 		field{"job.own-on-oom", settings.Switch(&p.Job.OwnOnOOM)},

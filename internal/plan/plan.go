@@ -49,6 +49,7 @@ type Install struct {
 	RecordDir  string
 	SlurmDir   string // for a job whose PATH lacks Slurm
 	Srun       string // XBATCH_SRUN
+	OffSwitch  OffSwitch
 }
 
 // Job is what was submitted. It is empty for a step outside a guarded job.

@@ -123,9 +123,10 @@ func fold(t *testing.T, text string) string {
 		text = strings.Replace(text, "#= "+line+"\n", "", 1)
 	}
 	return strings.NewReplacer(
-		templates.Batch(0), "[launcher]\n",
+		templates.Batch(), "[launcher]\n",
 		templates.Task(), "[launcher]\n",
 		templates.Assign("dir", install.GuardDir)+templates.Assign("owner", ""), "",
+		templates.AssignList("switches", install.OffSwitch.Files()), "",
 		strings.Repeat("\n", options.ForeignWindow), "\n[empty lines]\n",
 		strings.Repeat("true\n", 90), "[90 commands]\n",
 	).Replace(text)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"xbatch/internal/job"
+	"xbatch/internal/linux"
 	"xbatch/internal/login/check"
 	"xbatch/internal/login/submit"
 	"xbatch/internal/plan"
@@ -84,6 +85,9 @@ func (b *batch) run(args []string) (job.Status, error) {
 		return job.Status{}, err
 	case err != nil:
 		return b.untouched(flagErr, err)
+	}
+	if file := linux.FirstExisting(OffSwitch().Files()); file != "" {
+		return b.switchedOff(file, flagErr)
 	}
 	if rewrite.IsGenerated(b.source.Script) {
 		if flagErr == nil && len(b.line.Set) > 0 {

@@ -185,6 +185,7 @@ func Locate(env job.Env, slurmDir string) (plan.Install, error) {
 	return plan.Install{
 		GuardDir: guard.Dir, GuardOwner: guard.Owner,
 		RecordDir: install.State.Dir(env.Get), SlurmDir: slurmDir, Srun: env.Get("XBATCH_SRUN"),
+		OffSwitch: OffSwitch(),
 	}, err
 }
 

@@ -48,5 +48,8 @@ func (s StepPolicy) Decide(line xflag.Line) (settings.Choices, options.Flags, er
 // IsOwnGuard implements step.Policy.
 func (StepPolicy) IsOwnGuard(dir string) bool { return install.IsOwn(dir) }
 
+// OffSwitch implements step.Policy.
+func (StepPolicy) OffSwitch() plan.OffSwitch { return OffSwitch() }
+
 // Locate implements step.Policy.
 func (s StepPolicy) Locate(slurmDir string) (plan.Install, error) { return Locate(s.Env, slurmDir) }

@@ -41,6 +41,8 @@ type Policy interface {
 	Locate(slurmDir string) (plan.Install, error)
 	// IsOwnGuard reports whether dir holds the guard of this build.
 	IsOwnGuard(dir string) bool
+	// OffSwitch is that of this installation.
+	OffSwitch() plan.OffSwitch
 }
 
 // Run is srun. Without a policy, a step outside a guarded job is left alone.
@@ -91,6 +93,10 @@ func (r *request) run(args []string) (job.Status, error) {
 		r.plan, r.policy = plan.Plan{}, nil
 	}
 	r.awaitOrder()
+	offFile := linux.FirstExisting(r.offSwitch().Files())
+	if offFile != "" {
+		r.plan.Guard, r.plan.OnFailure = settings.Off, settings.Ignore
+	}
 	switch {
 	case r.line.Help:
 		_, err := fmt.Print(xflag.Help(options.Srun))
@@ -104,6 +110,8 @@ func (r *request) run(args []string) (job.Status, error) {
 		return r.untouched(r.line.Unparsed.Error())
 	case r.line.Slurm.Informs() || !r.plan.Supervised() && r.policy == nil:
 		return r.untouched("it is no step of a guarded job")
+	case offFile != "":
+		return r.switchedOff(offFile)
 	}
 	if err := r.decide(); err != nil {
 		return job.Status{}, err

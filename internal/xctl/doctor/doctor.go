@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"xbatch/internal/job"
+	"xbatch/internal/shell"
 	"xbatch/internal/slurm"
 )
 
@@ -55,6 +56,15 @@ func Examine(config slurm.Fields, partitions []slurm.Fields) []Finding {
 		all = append(all, Finding{"guard every job", Limited, detail, []string{"slurm.conf: VSizeFactor=0"}})
 	}
 	return all
+}
+
+// OffSwitch assesses the file that switches xbatch off. found is the one that exists, or "".
+func OffSwitch(file, found string) Finding {
+	if found == "" {
+		return Finding{"xbatch", Works, "it is on; to switch it off, create " + file, nil}
+	}
+	detail := "it is switched off, so jobs and steps start as under plain Slurm"
+	return Finding{"xbatch", Off, detail, []string{"to switch it on: rm " + shell.Quote(found)}}
 }
 
 func release(config slurm.Fields) Finding {

@@ -19,7 +19,7 @@ import (
 )
 
 // Install stands for where things are, so that a rewrite is the same for everyone.
-var Install = plan.Install{GuardDir: "GUARD_DIR", RecordDir: "RECORD_DIR"}
+var Install = plan.Install{GuardDir: "GUARD_DIR", RecordDir: "RECORD_DIR", OffSwitch: "OFF_SWITCH"}
 
 // Submitter is how the scripts are submitted, and by whom.
 type Submitter struct {

@@ -47,7 +47,8 @@ func (s Sources) addMissing(j *Job, a answer) {
 		for _, task := range r.Tasks() {
 			reported[task] = true
 		}
-		if r.Cause == "unknown" && readOwnLog(*j.CommandLine, r.Job) == ranThrough {
+		wasGuarded := !slices.ContainsFunc(r.Events, record.Event.LeavesUnguarded)
+		if r.Cause == "unknown" && wasGuarded && readOwnLog(*j.CommandLine, r.Job) == ranThrough {
 			j.Reports[i].Verdict = missing[Presumed]
 		}
 	}
@@ -113,7 +114,8 @@ func readOwnLog(line record.CommandLine, address string) trace {
 	}
 	end := linux.ReadEnd(path, logEnd)
 	_, isFull := excerpt.FullDisk(path, end)
-	isInLog := func(sign string) bool { return strings.Contains(end, sign) }
+	start := linux.ReadStart(path, logEnd) // where a launcher says that it has no guard
+	isInLog := func(sign string) bool { return strings.Contains(start, sign) || strings.Contains(end, sign) }
 	if isFull || slices.ContainsFunc([]string{"*** JOB ", "the job runs without the guard", news.Unrecorded}, isInLog) {
 		return mayHaveFailed
 	}
