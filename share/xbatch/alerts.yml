@@ -4,7 +4,11 @@ groups:
     rules:
       - alert: XbatchNodeKeepsFailingJobs
         # A node stays in the report after its repair, so the alert ends a day after the latest evidence.
-        expr: xbatch_suspect_node_jobs >= 3 and time() - xbatch_suspect_node_last_timestamp_seconds < 86400
+        # One user's jobs are not enough, since a health-command can be that user's own.
+        expr: >
+          xbatch_suspect_node_jobs >= 3
+          and xbatch_suspect_node_users >= 2
+          and time() - xbatch_suspect_node_last_timestamp_seconds < 86400
         for: 10m
         labels:
           severity: warning

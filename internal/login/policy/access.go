@@ -23,6 +23,8 @@ func CheckAccess(prefix, place string) error {
 		paths = append(paths, sites[site], filepath.Dir(sites[site]))
 	case os.Geteuid() != 0:
 		return nil
+	case len(paths) > 0 && paths[0] != place:
+		paths = append(paths, place)
 	}
 	var faults []error
 	for _, path := range paths {

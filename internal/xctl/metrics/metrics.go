@@ -3,6 +3,7 @@
 package metrics
 
 import (
+	"cmp"
 	"io"
 	"slices"
 	"time"
@@ -97,7 +98,11 @@ func addHours(gauge *prometheus.GaugeVec, cause string, h report.Hours) {
 	}
 }
 
-// addNodes prefers those that were suspect last, so that old faults do not hide a new one.
+// byUrgency keeps old evidence from hiding new, and one user's from hiding that of several.
+func byUrgency(a, b report.Node) int {
+	return cmp.Or(min(b.Users, 2)-min(a.Users, 2), b.Last.Compare(a.Last))
+}
+
 func (r registry) addNodes(nodes []report.Node) {
 	var (
 		jobs  = r.gauge("suspect_node_jobs", "Jobs in which the node was suspect.", "node")
@@ -105,7 +110,7 @@ func (r registry) addNodes(nodes []report.Node) {
 		last  = r.gauge("suspect_node_last_timestamp_seconds", "When the latest evidence came.", "node")
 	)
 	r.set("suspect_nodes", "Nodes that were suspect in several jobs.", len(nodes))
-	nodes = slices.SortedStableFunc(slices.Values(nodes), func(a, b report.Node) int { return b.Last.Compare(a.Last) })
+	nodes = slices.SortedStableFunc(slices.Values(nodes), byUrgency)
 	for _, node := range nodes[:min(len(nodes), maxNodes)] {
 		jobs.WithLabelValues(node.Name).Set(float64(node.Jobs))
 		users.WithLabelValues(node.Name).Set(float64(node.Users))

@@ -17,36 +17,33 @@ type Node struct {
 	Last  time.Time `json:"last"`
 }
 
-// suspect is a node against which a guard has found evidence.
+// suspect is a node against which a guard has found evidence. named counts all that it has found at once.
 type suspect struct {
 	node   string
 	ground record.Ground
 	at     moment
+	named  int
 }
 
 // maxSuspects bounds those of one attempt, since any user can write an event.
 const maxSuspects = 16
 
 // suspectsIn takes what the guard goes by when it leaves a node out. A task's failure is not enough, since the
-// rank that fails first is often the healthy one.
+// rank that fails first is often the healthy one. Nor is a stall after which the job went on.
 func suspectsIn(e record.Event) (all []suspect) {
 	var ground record.Ground
-	isSome := len(e.Suspects) < e.Nodes
 	switch {
 	case e.Kind == record.Blamed:
-		ground = e.Ground
-	case e.Kind == record.Stalled && isSome:
+		ground = record.Ground(short(string(e.Ground)))
+	case e.Kind == record.Stalled && e.Cause != "":
 		ground = record.StandsOut
-	case e.Kind == record.Unhealthy && isSome:
+	case e.Kind == record.Unhealthy:
 		ground = record.FailsCheck
 	default:
 		return nil
 	}
-	if ground == record.FailsCheck && !isSome && e.Nodes > 1 { // the check itself is broken
-		return nil
-	}
 	for _, node := range e.Suspects[:min(len(e.Suspects), maxSuspects)] {
-		all = append(all, suspect{short(node), record.Ground(short(string(ground))), momentOf(e.Time)})
+		all = append(all, suspect{short(node), ground, momentOf(e.Time), len(e.Suspects)})
 	}
 	return all
 }
@@ -70,16 +67,17 @@ func (s suspect) isDead() bool { return s.ground == record.NoAnswer || s.ground 
 func (h history) evidence() (all []suspect) {
 	roams, last := h.roams(), h.last()
 	for _, a := range h {
-		hasMoved := last.node != a.node
+		hasMoved := last.node != "" && last.node != a.node
 		for _, s := range a.suspects {
 			switch {
 			case s.isDead():
 				all = append(all, s)
-			case roams:
+			case roams || a.nodes > 1 && s.named >= a.nodes: // what is wrong everywhere is the job's fault
 			case a.nodes != 1 || hasMoved && s.ground.RulesOut():
 				all = append(all, s)
 			case hasMoved && h.hasFinished(): // only now does its failure on its only node prove anything
-				all = append(all, suspect{s.node, s.ground, last.ended})
+				s.at = last.ended
+				all = append(all, s)
 			}
 		}
 	}
