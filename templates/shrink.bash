@@ -11,12 +11,6 @@ _xb_refuse() {
 _xb_job=$SLURM_JOB_ID
 [[ ${SLURM_ARRAY_JOB_ID-} != "$_xb_job" ]] || _xb_job+=_$SLURM_ARRAY_TASK_ID
 
-_xb_resize=slurm_job_${SLURM_JOB_ID}_resize
-if ! scontrol update "JobId=$_xb_job" "NumNodes=$_xb_nodes" >/dev/null || ! . "./$_xb_resize.sh"; then
-	_xb_refuse "give those back"
-fi
-command -p rm -f "$_xb_resize".{sh,csh}
-
 # --no-kill cannot be taken back, so the rest does what Slurm would do without it.
 _xb_lacks_node() {
 	local held
@@ -32,13 +26,20 @@ _xb_check() {
 }
 _xb_code=$(declare -p PATH _xb_job _xb_nodes && declare -f _xb_lacks_node _xb_check)
 
-# srun waits for its epilog, so the script does not get past a step that was lost with its node.
-for _xb_epilog in /tmp /dev/shm; do
-	_xb_epilog=$(command -p mktemp "$_xb_epilog/.xbatch-job.XXXXXXXX" 2>/dev/null) &&
+# srun waits for its epilog, so the script does not get past a step that was lost with its node. A job that this one
+# submits inherits the path, so no other user may learn its last part.
+for _xb_own in /tmp /dev/shm; do
+	_xb_own=$(command -p mktemp -d "$_xb_own/.xbatch-job.XXXXXXXX" 2>/dev/null) &&
+		_xb_epilog=$(command -p mktemp "$_xb_own/XXXXXXXXXXXX") &&
 		printf '#!%s -p\n%s\n_xb_check\n' "$BASH" "$_xb_code" >"$_xb_epilog" &&
 		command -p chmod 700 "$_xb_epilog" && [[ -x $_xb_epilog ]] && break
 	false
 done || _xb_refuse "run a file in /tmp or /dev/shm"
+
+# scontrol writes the new variables to its working directory, and the job's may be read-only.
+if ! (cd "$_xb_own" && scontrol update "JobId=$_xb_job" "NumNodes=$_xb_nodes" >/dev/null) || ! . "$_xb_own/slurm_job_${SLURM_JOB_ID}_resize.sh"; then
+	_xb_refuse "give those back"
+fi
 
 # A task on each of two nodes outlives any one death. The job's variables would size this step like the job.
 (

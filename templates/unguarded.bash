@@ -8,7 +8,7 @@ for _xb_copy in /tmp /dev/shm; do
 	# Slurm's own file takes the copy's place, so that none is left behind. bash has read this whole loop.
 	if [[ $0 == /*/slurm_script ]] && command -p cp "$_xb_copy" "$0" 2>/dev/null; then
 		command -p rm -r "${_xb_copy%/*}"
-		_xb_copy=$0
+		exec "$0" "$@"
 	fi
 	exec "${_xb_interpreter[@]}" "$_xb_copy" "$@"
 done

@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"xbatch/internal/job"
+	"xbatch/internal/linux"
+	"xbatch/internal/login/cli"
 	"xbatch/internal/xctl/rerun"
 )
 
@@ -28,6 +30,10 @@ func (c rerunCmd) Run(env job.Env) error {
 		return err
 	}
 	options := c.takeOwnFlags()
+	if file := linux.FirstExisting(cli.OffSwitch().Files()); file != "" && !c.DryRun {
+		return fmt.Errorf("xbatch is switched off by %s, so nothing could follow a rerun: "+
+			"wait, or submit what --dry-run shows yourself", file)
+	}
 	plan, err := rerun.Prepare(rerun.Request{
 		Sources: newSources(env), Env: env, Xbatch: filepath.Join(filepath.Dir(self), "xbatch"),
 		Job: c.Job, Options: options, IsDryRun: c.DryRun, TakesNewEnv: c.NewEnv,

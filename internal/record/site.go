@@ -48,7 +48,9 @@ func lastNumber(text string) int {
 }
 
 // IsForSite is false of the events that only serve the job and its owner.
-func (e Event) IsForSite() bool { return e.Kind != Peak && e.Kind != Unfinished }
+func (e Event) IsForSite() bool {
+	return e.Kind != Peak && e.Kind != Unfinished && e.Kind != SwitchedOff
+}
 
 // LeavesUnguarded reports whether no guard is there after this event, so that a failure would not be recorded.
 func (e Event) LeavesUnguarded() bool { return e.Kind == SwitchedOff || e.Kind == GuardFailed }

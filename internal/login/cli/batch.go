@@ -87,7 +87,7 @@ func (b *batch) run(args []string) (job.Status, error) {
 		return b.untouched(flagErr, err)
 	}
 	if file := linux.FirstExisting(OffSwitch().Files()); file != "" {
-		return b.switchedOff(file, flagErr)
+		return b.switchedOff(file, scanner, flagErr)
 	}
 	if rewrite.IsGenerated(b.source.Script) {
 		if flagErr == nil && len(b.line.Set) > 0 {

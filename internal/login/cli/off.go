@@ -8,25 +8,41 @@ import (
 	"xbatch/internal/login/install"
 	"xbatch/internal/plan"
 	"xbatch/internal/settings"
+	"xbatch/internal/slurm/options"
+	"xbatch/rewrite"
 )
 
 // OffSwitch is that of this installation.
 func OffSwitch() plan.OffSwitch { return plan.OffSwitchOf(install.Prefix()) }
 
-// switchedOff leaves the submission to sbatch, because that file exists.
-func (b *batch) switchedOff(file string, flagErr error) (job.Status, error) {
+// switchedOff leaves the submission to sbatch, because that file exists. Only a script that plain Slurm could not
+// run gets a launcher, which gives it an srun that takes our flags.
+func (b *batch) switchedOff(file string, scanner options.Scanner, flagErr error) (job.Status, error) {
 	why := "xbatch is switched off by " + file
-	switch {
-	case b.whole != "":
-		return job.Status{}, fmt.Errorf("%s: %w", why, errPartOfArray)
-	case b.line.Explain:
+	if b.line.Explain {
 		fmt.Println(why)
-	default:
-		say.Note(why + ", so the job goes to sbatch as it is")
+		return b.untouched(flagErr, nil)
 	}
-	path, hasPath := b.env.Lookup("PATH")
-	if hasPath && bytes.Contains(b.source.Script, []byte("--"+settings.FlagPrefix)) { // the real srun would refuse that
-		b.env = b.env.With("PATH=" + install.Shims(install.Prefix()) + ":" + path)
+	say.Note(why + ", so the job runs as under sbatch")
+	if flagErr != nil || !usesOurFlags(b.source.Script) || rewrite.IsGenerated(b.source.Script) {
+		return b.untouched(flagErr, nil)
 	}
-	return b.untouched(flagErr, nil)
+	request, err := rewrite.Read(scanner, b.line.Slurm, b.source.Script, b.env.Lookup)
+	if err != nil {
+		return b.untouched(nil, err)
+	}
+	var d Decision
+	d.Settings = plan.BuiltIn().Settings
+	d.Guard = settings.Observe // in case the file is gone when it starts
+	return b.guarded(request, d)
+}
+
+func usesOurFlags(script []byte) bool {
+	for line := range bytes.Lines(script) {
+		isComment := bytes.HasPrefix(bytes.TrimSpace(line), []byte("#"))
+		if !isComment && bytes.Contains(line, []byte("--"+settings.FlagPrefix)) {
+			return true
+		}
+	}
+	return false
 }

@@ -38,9 +38,6 @@ func Prefix() string {
 // Installed returns the store of an installation.
 func Installed(prefix string) string { return filepath.Join(prefix, "libexec/xbatch/guards") }
 
-// Shims returns the directory in which an installation has its commands under Slurm's names.
-func Shims(prefix string) string { return filepath.Join(prefix, "libexec/xbatch/shims") }
-
 // Open returns this build's guard from the first store that has it. Failing that, it unpacks the
 // guard into the last store.
 func Open(stores ...string) (Guard, error) {

@@ -123,7 +123,7 @@ func newBatch(generated string, args []string, origin linux.Origin) (b *batch, e
 	}
 	b.workspace.keepsText = p.Restarts()
 	b.journal.open(p, b.job.Address, origin.Env)
-	past := b.recall()
+	past := recall(p, &b.journal, b.job.Restarts)
 	b.setEnv(action.Renew{Past: past, Working: roster.Working})
 	b.state = lifecycle.ForBatch(p, past, b.memory(), roster)
 	b.addHooks()
@@ -147,19 +147,19 @@ func bind(p *plan.Plan, env job.Env) {
 }
 
 // recall reads what earlier attempts have recorded, and clears up after them.
-func (b *batch) recall() record.Past {
-	if b.job.Restarts == 0 {
+func recall(p plan.Plan, j *journal, restarts int) record.Past {
+	if restarts == 0 {
 		past := record.Recall(nil, 0)
-		b.beginLog(past)
+		beginLog(p, j, past)
 		return past
 	}
-	events := b.journal.read()
+	events := j.read()
 	bounded.Run(ioTimeout, func() { ask.RemoveLeft(events) })
-	past := record.Recall(events, b.job.Restarts)
-	b.journal.number.Store(int64(past.Attempt))
-	b.beginLog(past)
+	past := record.Recall(events, restarts)
+	j.number.Store(int64(past.Attempt))
+	beginLog(p, j, past)
 	if !past.Finished {
-		b.moveAside(events, past.Attempt-1)
+		moveAside(j, events, past.Attempt-1)
 	}
 	return past
 }
@@ -261,7 +261,7 @@ func (b *batch) conclude() {
 	}
 	if b.state.IsRequeued() {
 		// The next attempt would not know of them.
-		bounded.Run(ioTimeout, func() { b.moveAside(unrecorded, b.journal.attempt()) })
+		bounded.Run(ioTimeout, func() { moveAside(&b.journal, unrecorded, b.journal.attempt()) })
 		b.journal.flush()
 		b.keepLog()
 	}

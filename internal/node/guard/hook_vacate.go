@@ -18,8 +18,6 @@ import (
 type vacateHook struct {
 	tools
 	visit func(survey.Request, job.Env) event.Visited
-	// moveAside is that of the batch guard.
-	moveAside func(events []record.Event, attempt int)
 }
 
 func (h vacateHook) beforeScript(p *preparation) {
@@ -33,7 +31,7 @@ func (h vacateHook) beforeScript(p *preparation) {
 	h.journal.flush()
 	events := slices.Concat(h.journal.read(), p.unrecorded)
 	bounded.Run(ioTimeout, func() { ask.RemoveLeft(events) })
-	h.moveAside(events, h.journal.attempt()-1)
+	moveAside(h.journal, events, h.journal.attempt()-1)
 }
 
 func (h vacateHook) vacate(env job.Env) news.Blame {

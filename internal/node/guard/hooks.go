@@ -64,7 +64,7 @@ type hooks struct {
 
 func (b *batch) addHooks() {
 	h, t := &b.hooks, tools{b.plan, b.job, b.client, &b.journal, &b.commands}
-	h.vacate = vacateHook{t, b.visit, b.moveAside}
+	h.vacate = vacateHook{t, b.visit}
 	if b.plan.Prelude != "" {
 		h.beforeScript = append(h.beforeScript, preludeHook{t})
 	}

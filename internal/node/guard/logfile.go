@@ -21,9 +21,9 @@ type logFile struct {
 }
 
 // logFiles lists those that hold anything. Standard output and error may be one.
-func (b *batch) logFiles() (all []logFile) {
-	output := logFile{File: os.Stdout, kind: b.plan.Job.OutputLog}
-	for _, log := range []logFile{output, {File: os.Stderr, kind: b.plan.Job.ErrorLog}} {
+func logFiles(j plan.Job) (all []logFile) {
+	output := logFile{File: os.Stdout, kind: j.OutputLog}
+	for _, log := range []logFile{output, {File: os.Stderr, kind: j.ErrorLog}} {
 		if log.kind == plan.Theirs {
 			continue
 		}
@@ -38,13 +38,13 @@ func (b *batch) logFiles() (all []logFile) {
 
 // beginLog empties the logs that Slurm has appended to at our request, as it would otherwise have done
 // itself. An earlier attempt's output is kept beside them, unless this one goes on from there.
-func (b *batch) beginLog(past record.Past) {
-	goesOn := past.Attempt > 1 && b.plan.Resumes() || past.Finished
-	if !b.plan.Job.OurOpenMode || goesOn {
+func beginLog(p plan.Plan, j *journal, past record.Past) {
+	goesOn := past.Attempt > 1 && p.Resumes() || past.Finished
+	if !p.Job.OurOpenMode || goesOn {
 		return
 	}
 	var notes []news.News
-	for _, log := range b.logFiles() {
+	for _, log := range logFiles(p.Job) {
 		// The offset moves with the first write, as by a site's prolog. A new file holds only that.
 		offset, _ := log.Seek(0, io.SeekCurrent)
 		if past.Attempt == 1 && log.kind == plan.OwnLog && offset > 0 {
@@ -63,7 +63,7 @@ func (b *batch) beginLog(past record.Past) {
 		}
 	}
 	for _, note := range notes {
-		b.journal.write(note)
+		j.write(note)
 	}
 }
 
@@ -72,7 +72,7 @@ func (b *batch) keepLog() {
 	if b.plan.Job.OurOpenMode {
 		return
 	}
-	for _, log := range b.logFiles() {
+	for _, log := range logFiles(b.plan.Job) {
 		b.journal.offer(log.keep(b.journal.attempt()))
 	}
 }

@@ -39,7 +39,7 @@ func Main(args []string) job.Status {
 	case role == "batch" && len(args) > 0:
 		return runBatch(args[0], args[1:], env)
 	case role == "off" && len(args) == 1:
-		return result(standAside(args[0], env))
+		return standAside(args[0], env)
 	case role == "task" && len(args) > 0:
 		return runTask(args, env)
 	case role == "shim" && len(args) > 0:

@@ -99,13 +99,13 @@ func (l *loop) reportOutputs(mayRunAgain bool) (unrecorded []record.Event) {
 }
 
 // moveAside waits as long as it takes, since the script must not find those files.
-func (b *batch) moveAside(events []record.Event, attempt int) {
+func moveAside(j *journal, events []record.Event, attempt int) {
 	for _, note := range partial.MoveAside(events, attempt) {
-		b.journal.write(note)
+		j.write(note)
 	}
 	for _, e := range events { // this attempt's log may be the only one that its user reads
-		if e.Kind == record.Doubtful && e.Attempt == attempt && attempt < b.journal.attempt() {
-			b.journal.say(news.Recalled{Earlier: e})
+		if e.Kind == record.Doubtful && e.Attempt == attempt && attempt < j.attempt() {
+			j.say(news.Recalled{Earlier: e})
 		}
 	}
 }

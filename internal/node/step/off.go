@@ -22,7 +22,11 @@ func (r *request) switchedOff(file string) (job.Status, error) {
 	if err := r.confine(); err != nil {
 		return job.Status{}, err
 	}
-	why := "xbatch is switched off by " + file
+	return r.plain("xbatch is switched off by " + file)
+}
+
+// plain is untouched for a step whose flags will have no effect. A script depends on a daemon step, so its log is told.
+func (r *request) plain(why string) (job.Status, error) {
 	given := settings.Choices{}.Apply(r.line.Set...)
 	if given.Daemon || given.ReadyCommand != "" {
 		fmt.Fprintln(os.Stderr, "xbatch: this is no daemon step, since "+why)

@@ -109,7 +109,7 @@ func (r *request) run(args []string) (job.Status, error) {
 		}
 		return r.untouched(r.line.Unparsed.Error())
 	case r.line.Slurm.Informs() || !r.plan.Supervised() && r.policy == nil:
-		return r.untouched("it is no step of a guarded job")
+		return r.plain("it is no step of a guarded job")
 	case offFile != "":
 		return r.switchedOff(offFile)
 	}
