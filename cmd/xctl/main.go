@@ -26,7 +26,7 @@ type commands struct {
 	Checkpoint checkpointCmd `cmd:"" help:"Ask running jobs to save now, and then stop or requeue them."`
 	Check      checkCmd      `cmd:"" help:"Check job scripts and policy files."`
 	Review     reviewCmd     `cmd:"" help:"Show what a new policy or release changes for your site's scripts."`
-	Report     reportCmd     `cmd:"" help:"Add up what the guard has stopped, or would have."`
+	Report     reportCmd     `cmd:"" help:"Add up what the guard has done, or would have."`
 	Doctor     doctorCmd     `cmd:"" help:"Say which features work on this cluster."`
 	Rehearse   rehearseCmd   `cmd:"" help:"Try a script's checkpointing on this machine, without Slurm."`
 	Version    versionCmd    `cmd:"" help:"Print the version of xbatch, and its commit."`

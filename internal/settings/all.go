@@ -17,14 +17,14 @@ var All = []Setting{
 	{
 		Name: "guard",
 		Help: "off hands the job to Slurm untouched. " +
-			"observe injects no flag and no gate, and only logs what the guard would have done.",
+			"observe adds no option and stops nothing, and only logs what the guard would have done.",
 		Bind: func(s *Settings) Value { return oneOf(&s.Guard, On, Off, Observe) },
 	},
 	{
 		Name: "on-oom",
 		Help: "What follows an out-of-memory kill. " +
 			"auto stops the script with 137, after its EXIT trap, unless it tests the status or a program " +
-			"outlives the kill. abort ends the job at any kill. warn only logs it. " +
+			"handles the failure. abort ends the job, whichever process was killed. warn only logs it. " +
 			"retry lets other work finish, and requeues the job with twice the memory.",
 		Bind: func(s *Settings) Value { return oneOf(&s.OnOOM, Auto, Abort, Warn, Retry) },
 	},
@@ -36,15 +36,15 @@ var All = []Setting{
 	{
 		Name: "supervisors",
 		Help: "Programs that handle the death of a child, by name or command line. " +
-			"While one runs in the step where a kill happened, auto does not end the job for many kills or for " +
-			"idleness, and an abort or retry from a policy file only logs the kill.",
+			"While one runs in the step that had an out-of-memory kill, on-oom=auto does not end the job for " +
+			"repeated kills or for idleness, and an abort or retry from a policy file only writes to the log.",
 		Bind: func(s *Settings) Value { return patterns{&s.Supervisors} },
 	},
 	{
 		Name: "scratch",
 		Help: "Words by which a script names a place that does not outlast the job. " +
-			"Under on-oom=auto, a script that has one and also copies files outside a trap goes on after a " +
-			"kill.",
+			"Under on-oom=auto, a script that has one and also copies files outside a trap goes on after an " +
+			"out-of-memory kill, so that it can save its results.",
 		Bind:    func(s *Settings) Value { return patterns{&s.Scratch} },
 		JobOnly: true,
 	},
@@ -102,7 +102,7 @@ var All = []Setting{
 		Name: "stall-timeout",
 		Help: "How long a job may show no sign of life. " +
 			"A sign is that its log grows, or that one of its processes writes or reads on in a file. " +
-			"Monitors give none, and daemons only while they are busy.",
+			"Monitors are no sign of life, and daemons are one only while they are busy.",
 		Bind:    func(s *Settings) Value { return duration{&s.StallTimeout, "off"} },
 		JobOnly: true,
 	},
@@ -124,7 +124,7 @@ var All = []Setting{
 	{
 		Name: "on-stall",
 		Help: "What follows the report of a stall. abort ends the job with 124, after the script's EXIT trap. " +
-			"warn lets it go on. requeue tries it again, without the suspect node. " +
+			"warn lets it go on. requeue puts it back in the queue, without the suspect node. " +
 			"restart runs the script again at once, in the same allocation. " +
 			"If stall-timeout comes from a policy file, the default is warn.",
 		Bind:    func(s *Settings) Value { return oneOf(&s.OnStall, Abort, Warn, Requeue, Restart) },
@@ -142,7 +142,7 @@ var All = []Setting{
 	{
 		Name: "progress-pattern",
 		Help: "A regular expression. If it is given, a new line of the log that matches is a sign of life, " +
-			"and other output and activity is none. With progress-files, either counts.",
+			"and nothing else is. With progress-files, either counts.",
 		Bind:    func(s *Settings) Value { return expression{&s.ProgressPattern} },
 		JobOnly: true,
 	},
@@ -164,9 +164,10 @@ var All = []Setting{
 		Name: "on-failure",
 		Help: "What follows when a task of a step fails. ignore only records it. " +
 			"abort ends the step, and the job with the task's status. " +
-			"requeue tries that job again, without the suspect node, and so it does a script that fails. " +
+			"requeue puts the job back in the queue, without the suspect node. " +
 			"restart runs the script again at once, in the same allocation. " +
-			"Given to one srun, it runs that step again.",
+			"requeue and restart also apply when the script itself fails. " +
+			"Given to one srun, restart runs only that step again.",
 		Bind: func(s *Settings) Value { return oneOf(&s.OnFailure, Ignore, Abort, Requeue, Restart) },
 	},
 	{
@@ -187,7 +188,7 @@ var All = []Setting{
 	{
 		Name: "halt-after",
 		Help: "Holds the rest of an array once this many tasks in a row have failed. " +
-			"A row goes by the tasks' indices. 0 holds nothing.",
+			"That goes by the tasks' indices, not by time. 0 holds nothing.",
 		Bind:    func(s *Settings) Value { return Count(&s.HaltAfter) },
 		JobOnly: true,
 	},
@@ -257,10 +258,10 @@ var All = []Setting{
 	},
 	{
 		Name: "shell-traps",
-		Help: "Whether shells get the gate, which stops them before their next command. " +
+		Help: "Whether shells load the gate, a library that stops them before their next command. " +
 			"With false nothing is preloaded. " +
-			"A script then goes on after a kill under on-oom=auto, and a command may start before any other " +
-			"stop.",
+			"Under on-oom=auto a script may then go on after an out-of-memory kill, and at any other stop " +
+			"its next command may still start.",
 		Bind: func(s *Settings) Value { return Switch(&s.ShellTraps) },
 	},
 	{
@@ -294,7 +295,7 @@ var All = []Setting{
 	{
 		Name: "launchers",
 		Help: "Programs that only start others. The checkpoint signal goes past them, as it does past shells. " +
-			"Those with a plain name hand the gate on to their shells.",
+			"Those that are listed without a wildcard also pass the gate on to the shells that they start.",
 		Bind: func(s *Settings) Value { return patterns{&s.Launchers} },
 	},
 	{

@@ -95,12 +95,12 @@ var values = []item{
 }
 
 var variables = []item{
-	{"XBATCH_OPTIONS", "Settings, spelt as flags."},
+	{"XBATCH_OPTIONS", "Settings, written as in an ´#XBATCH´ line."},
 	{"XBATCH_POLICY_PATH", "More policy directories or files, as full paths separated by colons."},
 	{"XBATCH_SBATCH", "The real sbatch, if it is not the next one on PATH."},
 	{"XBATCH_SRUN", "The real srun, likewise."},
 	{"XBATCH_ATTEMPT", "In a guarded job: the number of this attempt, from 1."},
-	{"XBATCH_LAST_CAUSE", "In a restarted job: why the last attempt ended. One of " + lastCauses() + "."},
+	{"XBATCH_LAST_CAUSE", "After a requeue or restart: why the last attempt ended. One of " + lastCauses() + "."},
 }
 
 func lastCauses() (text string) {

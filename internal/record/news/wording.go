@@ -136,7 +136,7 @@ func (n Halted) Event() record.Event {
 	e := line(record.Halted, "", how+", so the rest of the array is held: "+n.Held.Phrase())
 	e.Details = []string{
 		"to see why: xctl why " + n.Array,
-		"once you have mended that: xctl rerun " + n.Array,
+		"once you have fixed that: xctl rerun " + n.Array,
 		"to let the rest run as it is: scontrol release " + shell.Quote(n.Held.ShortAddress(n.Array)),
 	}
 	return e
@@ -635,7 +635,7 @@ func (o NoProgress) advice() string {
 	case o.NoResume != nil:
 		return o.NoResume.Advice
 	case o.EndedAlike:
-		return "mend what keeps the work from being done; if it does get further, name what it writes in progress-files"
+		return "fix what keeps the work from being done; if it does get further, name what it writes in progress-files"
 	}
 	return "have the program read what it has saved; if it does, name that in progress-files"
 }

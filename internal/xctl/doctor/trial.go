@@ -33,12 +33,13 @@ func Trial(status int, dir string) Finding {
 		f.Detail, f.Fixes = "the job had the guard, but a task of its step did not", fix
 	case 13:
 		f.Verdict = Limited
-		f.Detail = "a job and its step ran under the guard, but without the gate, so a command may start after a kill"
+		f.Detail = "a job and its step ran under the guard, but without the gate, " +
+			"so a command may start after an out-of-memory kill"
 		f.Fixes = []string{gateFix}
 	case 14:
 		f.Verdict = Limited
 		f.Detail = "a job ran under the guard, but cannot write its record, " +
-			"so xctl why knows less and every restart counts against max-restarts"
+			"so xctl why knows less and every requeue counts against max-restarts"
 		f.Fixes = []string{"make ~/.local/state writable on the nodes, or set XDG_STATE_HOME to a directory that is"}
 	default:
 		f.Detail = fmt.Sprintf("the trial job was refused or failed, with status %d", status)

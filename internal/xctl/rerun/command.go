@@ -107,7 +107,7 @@ func (c command) changedVariables(stored record.CommandLine, env job.Env) (chang
 			changed = append(changed, name)
 		}
 	}
-	// A script that has been mended may name one that it did not before.
+	// A script that has been fixed may name one that it did not before.
 	isSameScript := cli.Digest(c.source.Script) == stored.Script
 	for name := range now {
 		_, wasSet := stored.Checks[name]

@@ -79,7 +79,7 @@ func (a attempt) withError(v Verdict) Verdict {
 		}
 	case v.Advice != readLog:
 	case found != nil && found.IsError:
-		v.Advice = "mend that"
+		v.Advice = "fix that"
 	case found == nil && a.Logs.areSilent:
 		v.Advice = "it has printed nothing: put set -x at the top of its script, to see what fails"
 	}
@@ -153,7 +153,7 @@ func (a attempt) cancelled() Verdict {
 		return Verdict{
 			Cause:   "cancel",
 			Summary: "it was cancelled" + a.Awaited.reason(),
-			Advice:  "mend that job, and submit both again",
+			Advice:  "fix that job, and submit both again",
 		}
 	}
 	return Verdict{Cause: "cancel", Summary: "it was cancelled, by you or an administrator"}

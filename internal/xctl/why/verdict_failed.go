@@ -123,7 +123,7 @@ func (a attempt) failed() Verdict {
 	}
 	if a.Logs.fault != "" {
 		v.Summary += ", and " + a.Logs.fault
-		v.Advice, v.readsLog = "mend that, and submit it again", true
+		v.Advice, v.readsLog = "fix that, and submit it again", true
 	}
 	return v
 }

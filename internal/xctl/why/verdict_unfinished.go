@@ -58,7 +58,7 @@ func (a attempt) timedOut() Verdict {
 	switch {
 	case a.failedTask() != "":
 		v.Summary += ", after " + a.failedTask()
-		v.Advice = "mend that failure first; with --x-on-failure=abort it stops the job at once"
+		v.Advice = "fix that failure first; with --x-on-failure=abort it stops the job at once"
 		v.Lacks, v.readsLog = "", true
 	case a.has(record.Unsaved):
 		v.Summary += ", and no program could be asked to save"

@@ -12,7 +12,7 @@ import (
 )
 
 var (
-	// These are the reasons that no wait can mend, since the job is past a limit all by itself.
+	// These are the reasons that no wait can fix, since the job is past a limit all by itself.
 	pastQOS       = regexp.MustCompile(`^QOS(Max\w+Per(Job|Node)|Min|NotAllowed)|^InvalidQOS`)
 	pastAccount   = regexp.MustCompile(`^AssocMax\w+Per(Job|Node)|^AccountNotAllowed|^InvalidAccount`)
 	pastPartition = regexp.MustCompile(`^(PartitionTimeLimit|PartitionNodeLimit|PartitionConfig|MaxMemPerLimit)`)
@@ -44,7 +44,7 @@ func (a attempt) neverSatisfied() Verdict {
 	case a.Awaited.isMended:
 		v.Advice, v.Next = "Slurm does not look at a dependency again, but xctl rerun renews it", "xctl rerun "+id
 	default:
-		v.Advice, v.Next = "mend job "+id+" and run that again, and this one then waits for it", "xctl rerun "+id
+		v.Advice, v.Next = "fix job "+id+" and run that again, and this one then waits for it", "xctl rerun "+id
 	}
 	return v
 }
@@ -72,7 +72,7 @@ func (a attempt) held() Verdict {
 	case strings.Contains(reason, "JobHeldUser") && a.IsHalted:
 		return Verdict{
 			Summary: "it is held by halt-after, since tasks have failed in a row",
-			Advice:  "mend that; or to let it run with the script as it was: " + release,
+			Advice:  "fix that; or to let it run with the script as it was: " + release,
 			Outcome: Halted,
 		}
 	case strings.Contains(reason, "JobHeldUser"):
