@@ -59,7 +59,6 @@ func (c rehearseCmd) Run(env job.Env) error {
 	if err != nil {
 		return err
 	}
-	install.OffSwitch = "" // no job of the cluster's is at stake
 	_, p := d.Plan(request, install, slurm.ReadSite(env, ""))
 	ok, err := rehearse.Rehearsal{
 		Request:  request,

@@ -62,6 +62,7 @@ func (r Rehearsal) Run() (bool, error) {
 	}
 	defer os.RemoveAll(r.dir)
 	r.Plan.Install.RecordDir, r.Plan.Install.SlurmDir, r.Plan.Install.Srun = r.dir, r.dir, ""
+	r.Plan.ReportTo, r.Plan.Install.OffSwitch = "", "" // it is none of the site's jobs
 	r.controller, err = newController()
 	if err != nil {
 		return false, err
