@@ -507,9 +507,9 @@ func (n SaveEnded) Event() record.Event {
 
 func (t Tally) words() string {
 	if t.Number == 0 {
-		return "(which does not count as a restart)"
+		return "(which does not count against max-restarts)"
 	}
-	return fmt.Sprintf("(restart %d of at most %d)", t.Number, t.Most)
+	return fmt.Sprintf("(requeue %d of at most %d)", t.Number, t.Most)
 }
 
 func (n Requeuing) Event() record.Event {
