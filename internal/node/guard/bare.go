@@ -18,7 +18,6 @@ import (
 const bareInterval = 2 * time.Second
 
 func (b *batch) heardOfBare(srun proctree.ID) {
-	b.ending.ranBare = true
 	if b.counter == nil {
 		return
 	}

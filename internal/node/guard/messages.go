@@ -74,6 +74,8 @@ func (b *batch) heardOfStep(m wire.Step) {
 		b.tickSoon(0)
 	case wire.Bare:
 		b.heardOfBare(procfs.StateOf(m.PID).ID)
+	case wire.Unmetered:
+		b.ending.ranBare = true
 	case wire.Terminated:
 		b.emit(event.StepTerminated{})
 	case wire.Interrupted:

@@ -168,7 +168,7 @@ func (l launch) reportTerm(status job.Status) {
 // tell lets the batch guard know of a launch, where that matters to it. From another node it
 // cannot, and then the job has had a step already.
 func (l launch) tell(outcome wire.Outcome) {
-	alwaysMatters := outcome == wire.Exposed || outcome == wire.Bare || outcome == wire.Terminated
+	alwaysMatters := slices.Contains([]wire.Outcome{wire.Exposed, wire.Bare, wire.Unmetered, wire.Terminated}, outcome)
 	mayBeNodes := outcome == wire.Refused && l.plan.SpareNodes > 0
 	if l.plan.Supervised() && (alwaysMatters || mayBeNodes || l.attempt() > 1) {
 		step := wire.Step{Outcome: outcome, PID: os.Getpid(), Parent: os.Getppid()}

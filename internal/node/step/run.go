@@ -306,11 +306,14 @@ func (r *request) untouched(why string) (job.Status, error) {
 	if r.plan.Acts() && len(r.line.Slurm.Components) == 1 && !rewrite.IsMPILaunch(r.line.Slurm) {
 		args = slices.Concat(r.defaults.Beneath(r.given).Words(), args)
 	}
-	if !r.line.Slurm.Informs() {
-		launch{plan: r.plan, env: r.env}.tell(wire.Launched)
-		r.expose()
-	}
 	l := launch{srun: r.srun, args: args, env: r.env, plan: r.plan, bare: true}
+	if !r.line.Slurm.Informs() {
+		l.tell(wire.Launched)
+		r.expose()
+		if r.plan.Summary {
+			l.tell(wire.Unmetered)
+		}
+	}
 	l.isMPIs = rewrite.IsMPILaunch(r.line.Slurm)
 	repeats := r.repeats() && !r.given.Has("pty", "interactive")
 	if !repeats && !r.watches(l) {

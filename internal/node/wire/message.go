@@ -74,6 +74,8 @@ const (
 	Away     Outcome = "away"    // it has given up on the controller
 	Exposed  Outcome = "exposed" // it runs, and no guard can hold back the TERM of a grace time
 	Bare     Outcome = "bare"    // it runs, and its tasks have no guard
+	// Unmetered means the same as Bare to a job with summary, whether or not its kills are watched.
+	Unmetered Outcome = "unmetered"
 	// Terminated means that its tasks have died of TERM, and that it still has its pipe open.
 	Terminated Outcome = "terminated"
 	// Interrupted means that it has failed for a signal from outside.
