@@ -221,8 +221,8 @@ var All = []Setting{
 		Name: "stop-timeout",
 		Help: "The time from the final TERM to the guard's KILL. " +
 			"With auto, the KILL is Slurm's when Slurm ends the job. " +
-			"When the guard does, it comes after 3s for an out-of-memory kill, 5s once the programs have saved " +
-			"and ended, and otherwise KillWait less 2s.",
+			"When the guard ends the job, the KILL comes after 3s for an out-of-memory kill, " +
+			"5s once the programs have saved and ended, and otherwise KillWait less 2s.",
 		Bind: func(s *Settings) Value { return duration{&s.StopTimeout, "auto"} },
 	},
 	{
@@ -310,8 +310,8 @@ var All = []Setting{
 	},
 	{
 		Name: "filters",
-		Help: "Programs that get no TERM while they read a pipe, so that they pass on the last words of what " +
-			"writes it. They are killed once that has gone.",
+		Help: "Programs that get no TERM while they read a pipe, so that they pass on the final output of " +
+			"the program that writes to it. They are killed once that program has ended.",
 		Bind: func(s *Settings) Value { return patterns{&s.Filters} },
 	},
 }
