@@ -31,8 +31,8 @@ func (c rerunCmd) Run(env job.Env) error {
 	}
 	options := c.takeOwnFlags()
 	if file := linux.FirstExisting(cli.OffSwitch().Files()); file != "" && !c.DryRun {
-		return fmt.Errorf("xbatch is switched off by %s, so nothing could follow a rerun: "+
-			"wait, or submit what --dry-run shows yourself", file)
+		return fmt.Errorf("xbatch is switched off by %s, so no guard would record how a rerun ends: "+
+			"try again once it is back on", file)
 	}
 	plan, err := rerun.Prepare(rerun.Request{
 		Sources: newSources(env), Env: env, Xbatch: filepath.Join(filepath.Dir(self), "xbatch"),
