@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"xbatch/internal/job"
-	"xbatch/internal/linux"
 	"xbatch/internal/login/cli"
 	"xbatch/internal/login/install"
 	"xbatch/internal/settings"
@@ -31,7 +30,7 @@ func (c doctorCmd) Run(env job.Env) error {
 		return errors.New("these options are for the trial job: add --run")
 	}
 	// This comes first, since the controller may be away on the night when it matters.
-	offFile := linux.FirstExisting(cli.OffSwitch().Files())
+	offFile := cli.OffFile()
 	fmt.Print(doctor.OffSwitch(string(cli.OffSwitch()), offFile))
 	client := newClient(env)
 	config, err := client.Config()

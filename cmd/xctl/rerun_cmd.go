@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"xbatch/internal/job"
-	"xbatch/internal/linux"
 	"xbatch/internal/login/cli"
 	"xbatch/internal/xctl/rerun"
 )
@@ -30,7 +29,7 @@ func (c rerunCmd) Run(env job.Env) error {
 		return err
 	}
 	options := c.takeOwnFlags()
-	if file := linux.FirstExisting(cli.OffSwitch().Files()); file != "" && !c.DryRun {
+	if file := cli.OffFile(); file != "" && !c.DryRun {
 		return fmt.Errorf("xbatch is switched off by %s, so no guard would record how a rerun ends: "+
 			"try again once it is back on", file)
 	}

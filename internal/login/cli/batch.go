@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"xbatch/internal/job"
-	"xbatch/internal/linux"
 	"xbatch/internal/login/check"
 	"xbatch/internal/login/submit"
 	"xbatch/internal/plan"
@@ -86,7 +85,7 @@ func (b *batch) run(args []string) (job.Status, error) {
 	case err != nil:
 		return b.untouched(flagErr, err)
 	}
-	if file := linux.FirstExisting(OffSwitch().Files()); file != "" {
+	if file := OffFile(); file != "" {
 		return b.switchedOff(file, scanner, flagErr)
 	}
 	if rewrite.IsGenerated(b.source.Script) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"xbatch/internal/job"
+	"xbatch/internal/linux"
 	"xbatch/internal/login/install"
 	"xbatch/internal/plan"
 	"xbatch/internal/settings"
@@ -14,6 +15,9 @@ import (
 
 // OffSwitch is that of this installation.
 func OffSwitch() plan.OffSwitch { return plan.OffSwitchOf(install.Prefix()) }
+
+// OffFile returns the file that has switched this installation off, or "" if it is on.
+func OffFile() string { return linux.FirstExisting(OffSwitch().Files()) }
 
 // switchedOff leaves the submission to sbatch, because that file exists. Only a script that plain Slurm could not
 // run gets a launcher, which gives it an srun that takes our flags.

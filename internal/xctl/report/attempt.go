@@ -40,8 +40,11 @@ type happening struct {
 }
 
 func isCounted(e record.Event) bool {
-	kinds := []record.Kind{record.Started, record.Ended, record.Requeued, record.GaveUp, record.GuardFailed}
-	return e.Matters() || slices.Contains(kinds, e.Kind) || len(suspectsIn(e)) > 0
+	kinds := []record.Kind{
+		record.Started, record.Ended, record.Requeued, record.GaveUp,
+		record.GuardFailed, record.Blamed, record.Unhealthy,
+	}
+	return e.Matters() || slices.Contains(kinds, e.Kind)
 }
 
 // add takes the attempt's events in any order.

@@ -114,7 +114,10 @@ func readOwnLog(line record.CommandLine, address string) trace {
 	}
 	end := linux.ReadEnd(path, logEnd)
 	_, isFull := excerpt.FullDisk(path, end)
-	start := linux.ReadStart(path, logEnd) // where a launcher says that it has no guard
+	var start string
+	if len(end) == logEnd { // a launcher says at the very start that it has no guard
+		start = linux.ReadStart(path, logEnd)
+	}
 	isInLog := func(sign string) bool { return strings.Contains(start, sign) || strings.Contains(end, sign) }
 	if isFull || slices.ContainsFunc([]string{"*** JOB ", "the job runs without the guard", news.Unrecorded}, isInLog) {
 		return mayHaveFailed
